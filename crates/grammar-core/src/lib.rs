@@ -1,0 +1,1 @@
+//! Symbols, weighted rules and trees.

@@ -1,0 +1,1 @@
+//! Trees and text in; vocabularies and scores out.

@@ -1,0 +1,3 @@
+//! Set-up, corpus downloads and benchmarks.
+
+fn main() {}
