@@ -1,1 +1,6 @@
 //! Symbols, weighted rules and trees.
+
+pub mod text;
+pub mod tree;
+
+pub use tree::{Tree, TreeBuilder};
