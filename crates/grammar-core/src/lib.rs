@@ -4,3 +4,23 @@ pub mod text;
 pub mod tree;
 
 pub use tree::{Tree, TreeBuilder};
+//!
+//! ```
+//! use grammar_core::nltk;
+//!
+//! let grammar = nltk::read("S -> '(' S ')' [0.25] | 'x' [0.75]", Default::default())?;
+//! assert_eq!(grammar.rules().len(), 2);
+//! assert!(nltk::write(&grammar).contains("S -> 'x' [0.75]"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod builder;
+mod grammar;
+pub mod nltk;
+mod source_error;
+mod terminal;
+
+pub use builder::{BuildError, GrammarBuilder, MAX_GRAMMAR_SIZE};
+pub use grammar::{Conventions, Grammar, NonterminalId, Rule, Symbol, TerminalId, Unit};
+pub use source_error::SourceError;
+pub use terminal::{CharSet, Terminal};
