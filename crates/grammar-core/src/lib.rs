@@ -1,9 +1,4 @@
 //! Symbols, weighted rules and trees.
-
-pub mod text;
-pub mod tree;
-
-pub use tree::{Tree, TreeBuilder};
 //!
 //! ```
 //! use grammar_core::nltk;
@@ -19,8 +14,11 @@ mod grammar;
 pub mod nltk;
 mod source_error;
 mod terminal;
+pub mod text;
+pub mod tree;
 
 pub use builder::{BuildError, GrammarBuilder, MAX_GRAMMAR_SIZE};
 pub use grammar::{Conventions, Grammar, NonterminalId, Rule, Symbol, TerminalId, Unit};
 pub use source_error::SourceError;
 pub use terminal::{CharSet, Terminal};
+pub use tree::{Tree, TreeBuilder};
