@@ -1,0 +1,34 @@
+//! `pcfg induce`: learns a grammar from text.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use crate::Global;
+
+/// Learn a grammar from raw text
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  pcfg induce corpus.txt --out runs/first")]
+pub struct Args {
+    /// Tokenised text, a sentence a line, or a treebank whose words to use
+    #[arg(required = true, value_name = "CORPUS")]
+    pub corpora: Vec<PathBuf>,
+    /// Where to write the result
+    #[arg(long, short, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Re-estimate this grammar's weights by inside-outside EM, with no network
+    #[arg(long, value_name = "G")]
+    pub init: Option<PathBuf>,
+    /// Text for validation [default: a slice held out of the corpus]
+    #[arg(long, value_name = "FILE")]
+    pub valid: Option<PathBuf>,
+    /// Passes over the corpus
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<usize>,
+}
+
+impl Args {
+    pub fn run(&self, _global: &Global) -> Result<()> {
+        bail!("`induce --init` is not implemented")
+    }
+}

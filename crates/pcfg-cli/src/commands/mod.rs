@@ -1,0 +1,38 @@
+//! The commands, one file each: its arguments, and how it runs without a network.
+
+pub mod induce;
+pub mod parse;
+pub mod score;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::Global;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    Induce(induce::Args),
+    Parse(parse::Args),
+    Score(score::Args),
+}
+
+impl Command {
+    /// Whether this is a job for `pcfg-neural`.
+    pub fn needs_network(&self) -> bool {
+        match self {
+            Self::Induce(args) => args.init.is_none(),
+            Self::Parse(args) => args.grammars.iter().any(|path| path.is_dir()),
+            Self::Score(args) => args.grammar.is_dir(),
+        }
+    }
+
+    pub fn run(&self, global: &Global) -> Result<ExitCode> {
+        match self {
+            Self::Induce(args) => args.run(global)?,
+            Self::Parse(args) => args.run(global)?,
+            Self::Score(args) => args.run(global)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,83 @@
+//! Reading and writing whole files, with the path in every error.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use grammar_core::text::{self, Encoding};
+
+/// Opens `path`, or standard input for none or `-`. Also returns a name for messages.
+pub fn open(path: Option<&Path>) -> Result<(Box<dyn Read>, String)> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return Ok((Box::new(io::stdin()), "standard input".into()));
+    };
+    let name = path.display().to_string();
+    ensure!(!path.is_dir(), "{name} is a folder; expected a file");
+    let file = fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
+    Ok((Box::new(file), name))
+}
+
+/// All the text of what [`open`] opens.
+pub fn read_text(path: Option<&Path>, encoding: Option<&'static Encoding>) -> Result<String> {
+    let (mut source, name) = open(path)?;
+    let mut bytes = Vec::new();
+    source
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {name}"))?;
+    text::decode(&bytes, encoding).context(name)
+}
+
+/// Writes to standard output. Unlike `print!`, it does not panic on a closed pipe.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_ref())
+        .and_then(|()| out.flush())
+        .context("cannot write to standard output")
+}
+
+/// Writes a whole file, or standard output for none or `-`. A crash or a full disk leaves an
+/// earlier file as it was.
+pub fn write(path: Option<&Path>, contents: impl AsRef<[u8]>) -> Result<()> {
+    match path.filter(|path| *path != Path::new("-")) {
+        None => print(contents),
+        Some(path) => replace(path, contents.as_ref())
+            .with_context(|| format!("cannot write {}", path.display())),
+    }
+}
+
+fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let earlier = fs::metadata(path).ok();
+    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+        // A device or a pipe is written to, never replaced.
+        return fs::write(path, contents);
+    }
+    // Write through a symbolic link.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    // `create_new` gives the usual permissions, where a temporary file would be private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(earlier) = earlier {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writing_replaces_the_file_and_leaves_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new folder/g.pcfg");
+        write(Some(&path), "a longer first text").unwrap();
+        write(Some(&path), "second").unwrap();
+        assert_eq!(read_text(Some(&path), None).unwrap(), "second");
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,139 @@
+//! What `parse` and `score` print for one line. Scripts rely on the JSON keys.
+
+use std::fmt::Write;
+
+use grammar_core::Tree;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Plain values, with tabs between them
+    #[default]
+    Text,
+    /// A JSON object a line
+    Jsonl,
+}
+
+/// The result for one input line.
+pub trait Record: Serialize + Sync {
+    /// The record of a line that has no result.
+    fn failure(problem: impl Into<String>) -> Self;
+    /// What to say about this line on standard error.
+    fn problem(&self) -> Option<&str>;
+    fn write_text(&self, out: &mut String);
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Parsed {
+    #[serde(serialize_with = "bracketed")]
+    pub tree: Tree,
+    /// Natural logarithm.
+    pub logprob: Option<f64>,
+    /// With `--kbest`, the best trees in order, the first included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kbest: Option<Vec<Parsed>>,
+    #[serde(rename = "error", skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+impl Parsed {
+    pub fn new(tree: Tree, logprob: f64) -> Self {
+        Self {
+            tree,
+            logprob: Some(logprob),
+            ..Self::default()
+        }
+    }
+}
+
+fn bracketed<S: Serializer>(tree: &Tree, serializer: S) -> Result<S::Ok, S::Error> {
+    if tree.is_no_parse() {
+        return serializer.serialize_none();
+    }
+    serializer.collect_str(tree)
+}
+
+impl Record for Parsed {
+    fn failure(problem: impl Into<String>) -> Self {
+        Self {
+            problem: Some(problem.into()),
+            ..Self::default()
+        }
+    }
+
+    fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
+    }
+
+    fn write_text(&self, out: &mut String) {
+        let Some([first, rest @ ..]) = self.kbest.as_deref() else {
+            return self.tree.write_to(out);
+        };
+        first.tree.write_to(out);
+        for parsed in rest {
+            out.push('\t');
+            parsed.tree.write_to(out);
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Scored {
+    /// Natural logarithm.
+    pub logprob: Option<f64>,
+    /// With `--count`. JSON text, since a count can pass every integer type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parses: Option<Box<RawValue>>,
+    /// For a model with a latent variable, the variational lower bound on `logprob`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bound: Option<f64>,
+    #[serde(rename = "error", skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+impl Record for Scored {
+    fn failure(problem: impl Into<String>) -> Self {
+        Self {
+            parses: serde_json::value::to_raw_value(&0).ok(),
+            problem: Some(problem.into()),
+            ..Self::default()
+        }
+    }
+
+    fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
+    }
+
+    fn write_text(&self, out: &mut String) {
+        let _ = write!(out, "{:.6}", self.logprob.unwrap_or(f64::NEG_INFINITY));
+        if let Some(bound) = self.bound {
+            let _ = write!(out, "\t{bound:.6}");
+        }
+        if let Some(parses) = &self.parses {
+            let _ = write!(out, "\t{}", parses.get().trim_matches('"'));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn both(record: impl Record) -> [String; 2] {
+        let mut text = String::new();
+        record.write_text(&mut text);
+        [text, serde_json::to_string(&record).unwrap()]
+    }
+
+    #[test]
+    fn the_keys_are_fixed() {
+        let parsed = Parsed::new("(S \")".parse().unwrap(), -1.5);
+        let json = r#"{"tree":"(S \")","logprob":-1.5}"#;
+        assert_eq!(both(parsed), ["(S \")", json]);
+        let json = r#"{"tree":null,"logprob":null,"error":"why"}"#;
+        assert_eq!(both(Parsed::failure("why")), ["(())", json]);
+        let json = r#"{"logprob":null,"parses":0,"error":"why"}"#;
+        assert_eq!(both(Scored::failure("why")), ["-inf\t0", json]);
+    }
+}
