@@ -16,6 +16,7 @@ mod source_error;
 mod terminal;
 pub mod text;
 pub mod tree;
+pub mod unknown;
 
 pub use builder::{BuildError, GrammarBuilder, MAX_GRAMMAR_SIZE};
 pub use grammar::{Conventions, Grammar, NonterminalId, Rule, Symbol, TerminalId, Unit};

@@ -69,6 +69,12 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
         .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
+/// The tokens of a line. Only ASCII white space separates them, as in treebanks, where a token
+/// can hold a thin or no-break space.
+pub fn tokens(line: &str) -> impl Iterator<Item = &str> {
+    line.split_ascii_whitespace()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
