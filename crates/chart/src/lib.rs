@@ -1,1 +1,10 @@
-//! Sums and maxima over all trees of a sentence.
+//! Sums and maxima over all the trees of a sentence.
+//!
+//! A grammar supplies rule weights, and a chart never knows where they came from. [`dense`] is for
+//! grammars in which every binary rule has a weight; its page has an example.
+
+pub mod dense;
+pub mod kernels;
+mod spans;
+
+pub use spans::SpanTable;
