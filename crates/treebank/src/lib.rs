@@ -1,1 +1,34 @@
-//! Trees and text in; vocabularies and scores out.
+//! Trees and text in; vocabularies, grammars and scores out.
+//!
+//! ```
+//! use treebank::{Normalisation, Vocabulary};
+//!
+//! let vocabulary = Vocabulary::commonest([("dogs", 3), ("bark", 2), ("N", 2)], 10_000);
+//! let tokens = ["12", "Dogs", ",", "bark", "!"];
+//! let sentence = Normalisation::Standard.encode(&vocabulary, &tokens);
+//! assert_eq!(sentence.positions, [0, 1, 3]);
+//!
+//! // A model sees `sentence.ids`, and answers with spans and tags over those three words.
+//! let spans = [(0..3, "S"), (0..2, "NP")];
+//! let tree = treebank::restore(&tokens, &sentence.positions, spans, ["D", "N", "V"]);
+//! let printed = "(S (NP (D 12) (N Dogs)) (PUNCT ,) (V bark) (PUNCT !))";
+//! assert_eq!(tree.to_string(), printed);
+//! ```
+
+mod corpus;
+mod error;
+mod normalisation;
+mod punctuation;
+mod read;
+mod restore;
+mod source;
+pub mod transform;
+mod vocabulary;
+
+pub use corpus::{Corpus, Sentences};
+pub use error::Error;
+pub use normalisation::{Encoded, NUMBER, Normalisation};
+pub use punctuation::{Punctuation, is_punctuation};
+pub use read::{ReadOptions, Treebank, looks_like_trees};
+pub use restore::restore;
+pub use vocabulary::Vocabulary;

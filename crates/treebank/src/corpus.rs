@@ -1,0 +1,177 @@
+//! Training text, from plain files or from the words of a treebank, at four bytes a token.
+
+use std::ops::Index;
+use std::path::Path;
+
+use foldhash::fast::RandomState;
+use grammar_core::text;
+use indexmap::IndexSet;
+
+use crate::punctuation::is_mark;
+use crate::read::keep_trees;
+use crate::transform::{clean, tagged_tokens};
+use crate::{Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
+
+/// Sentences of word ids, back to back.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sentences {
+    ids: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl Sentences {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u32]> + Clone {
+        (0..self.len()).map(|index| &self[index])
+    }
+
+    pub fn push(&mut self, sentence: impl IntoIterator<Item = u32>) {
+        self.ids.extend(sentence);
+        self.ends.push(self.ids.len());
+    }
+}
+
+impl Index<usize> for Sentences {
+    type Output = [u32];
+
+    fn index(&self, index: usize) -> &[u32] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.ids[start..self.ends[index]]
+    }
+}
+
+impl<'a> FromIterator<&'a [u32]> for Sentences {
+    fn from_iter<I: IntoIterator<Item = &'a [u32]>>(sentences: I) -> Self {
+        let mut all = Self::default();
+        for sentence in sentences {
+            all.push(sentence.iter().copied());
+        }
+        all
+    }
+}
+
+/// The kept tokens of every sentence that has any, before a vocabulary is chosen.
+#[derive(Clone, Debug, Default)]
+pub struct Corpus {
+    normalisation: Normalisation,
+    /// Tokens as they were written, so that each is normalised once however often it occurs.
+    spellings: IndexSet<Box<str>, RandomState>,
+    sentences: Sentences,
+}
+
+impl Corpus {
+    pub fn new(normalisation: Normalisation) -> Self {
+        Self {
+            normalisation,
+            ..Self::default()
+        }
+    }
+
+    /// Each path is a file, a folder or an archive, of text with a sentence a line or of trees.
+    pub fn read(
+        paths: &[impl AsRef<Path>],
+        normalisation: Normalisation,
+        options: &ReadOptions,
+    ) -> Result<Self, Error> {
+        let mut corpus = Self::new(normalisation);
+        for path in paths.iter().map(AsRef::as_ref) {
+            let mut documents = source::documents(path)?;
+            if keep_trees(&mut documents, options) {
+                let treebank = Treebank::from_documents(source::name(path), documents, options)?;
+                corpus.add_trees(&treebank, options);
+                continue;
+            }
+            for document in documents {
+                corpus.add_text(&document.into_text(options.encoding)?.1);
+            }
+        }
+        let file = source::names(paths);
+        if corpus.sentences.iter().all(|sentence| sentence.len() < 2) {
+            return Err(Error::NoSentences { file });
+        }
+        if corpus.is_untokenised() {
+            tracing::warn!(
+                "{file} is not tokenised: punctuation that touches a word is ignored, words such \
+                 as \"don't\" stay whole, and each line counts as one sentence"
+            );
+        }
+        Ok(corpus)
+    }
+
+    /// Adds a sentence for each line.
+    pub fn add_text(&mut self, text: &str) {
+        let mut tokens = Vec::new();
+        for line in text::lines(text) {
+            tokens.clear();
+            tokens.extend(text::tokens(line));
+            self.add(self.normalisation.kept(&tokens).map(|at| tokens[at]));
+        }
+    }
+
+    fn add_trees(&mut self, treebank: &Treebank, options: &ReadOptions) {
+        let drops = self.normalisation.drops_punctuation();
+        for tree in treebank.trees().iter().map(clean) {
+            let words = tagged_tokens(&tree)
+                .filter(|&(tag, token)| !(drops && options.punctuation.covers(tag, token)));
+            self.add(words.map(|(_, token)| token));
+        }
+    }
+
+    fn add<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        let mut words = words.peekable();
+        if words.peek().is_some() {
+            self.sentences.push(words.map(|word| {
+                let known = self.spellings.get_index_of(word);
+                known.unwrap_or_else(|| self.spellings.insert_full(word.into()).0) as u32
+            }));
+        }
+    }
+
+    /// Whether punctuation still clings to the words. In tokenised text only the odd
+    /// abbreviation ends a line with a full stop of its own.
+    fn is_untokenised(&self) -> bool {
+        let clings = |id: &u32, marks: &[char]| self.spellings[*id as usize].ends_with(marks);
+        let prose = self.sentences.iter().filter(|sentence| {
+            sentence
+                .last()
+                .is_some_and(|id| clings(id, &['.', '?', '!', '"', '”']))
+                || sentence.iter().any(|id| clings(id, &[',']))
+        });
+        self.normalisation.drops_punctuation() && 4 * prose.count() > self.sentences.len()
+    }
+
+    /// The unknown word and the `size` commonest forms.
+    pub fn vocabulary(&self, size: usize) -> Vocabulary {
+        let mut counts = vec![0; self.spellings.len()];
+        for &id in &self.sentences.ids {
+            counts[id as usize] += 1;
+        }
+        let untokenised = self.is_untokenised();
+        let forms = self.spellings.iter().map(|spelling| {
+            let bare = Some(spelling.trim_matches(is_mark));
+            let bare = bare.filter(|bare| untokenised && !bare.is_empty());
+            self.normalisation.form(bare.unwrap_or(spelling))
+        });
+        Vocabulary::commonest(forms.zip(counts), size)
+    }
+
+    /// The sentences in a vocabulary's ids. One-word sentences are among them.
+    pub fn encode(self, vocabulary: &Vocabulary) -> Sentences {
+        let spellings = self.spellings.iter();
+        let ids: Vec<u32> = spellings
+            .map(|spelling| self.normalisation.id(vocabulary, spelling))
+            .collect();
+        let mut sentences = self.sentences;
+        for id in &mut sentences.ids {
+            *id = ids[*id as usize];
+        }
+        sentences
+    }
+}

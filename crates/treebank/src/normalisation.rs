@@ -1,0 +1,181 @@
+//! From the tokens a user types to the words a model knows, after Kim, Dyer and Rush (2019),
+//! "Compound probabilistic context-free grammars for grammar induction".
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use serde::de::value::{Error as NameError, StrDeserializer};
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Vocabulary;
+use crate::punctuation::{is_mark, is_punctuation};
+
+/// What a run of digits becomes. Mikolov's Wall Street Journal text uses the same symbol.
+pub const NUMBER: &str = "N";
+
+/// A named way to treat text. Models store the name, so a preset never changes its meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Normalisation {
+    /// Drops punctuation and currency signs, lower-cases, and writes [`NUMBER`] for digits.
+    #[default]
+    Standard,
+    /// As `Standard`, but keeps case.
+    Cased,
+    /// As `Standard`, but keeps punctuation.
+    Punctuated,
+    /// Takes every token as it is.
+    Verbatim,
+}
+
+/// A sentence as a model sees it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Encoded {
+    pub ids: Vec<u32>,
+    /// Where each word stands among the user's tokens.
+    pub positions: Vec<usize>,
+}
+
+impl Normalisation {
+    pub fn drops_punctuation(self) -> bool {
+        matches!(self, Self::Standard | Self::Cased)
+    }
+
+    /// The positions of the tokens that a model sees.
+    pub fn kept(self, tokens: &[&str]) -> impl Iterator<Item = usize> {
+        let mut in_quotes = false;
+        let mut after_word = false;
+        (0..tokens.len()).filter(move |&at| {
+            after_word = match tokens[at] {
+                _ if !self.drops_punctuation() => true,
+                "`" | "‘" => {
+                    in_quotes = true;
+                    false
+                }
+                // An apostrophe after a word is a possessive, unless it closes a quotation.
+                "'" | "’" => {
+                    let opens = at == 0;
+                    !std::mem::replace(&mut in_quotes, opens) && after_word
+                }
+                token => !is_punctuation(token),
+            };
+            after_word
+        })
+    }
+
+    /// A kept token's spelling in a vocabulary.
+    pub fn form(self, token: &str) -> Cow<'_, str> {
+        let plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_punctuation();
+        if self == Self::Verbatim || token == NUMBER || token.bytes().all(plain) {
+            return token.into();
+        }
+        let cased: Cow<str> = match self {
+            Self::Cased => token.into(),
+            _ => token.to_lowercase().into(),
+        };
+        let mut form = String::with_capacity(token.len());
+        let mut characters = cased.nfc().peekable();
+        let mut in_number = false;
+        while let Some(character) = characters.next() {
+            let separator = matches!(character, ',' | '.')
+                && characters.peek().is_some_and(|next| next.is_numeric());
+            let numeric = character.is_numeric() || (separator && (in_number || form.is_empty()));
+            match character {
+                _ if numeric && in_number => {}
+                _ if numeric => form.push_str(NUMBER),
+                '’' => form.push('\''),
+                _ => form.push(character),
+            }
+            in_number = numeric;
+        }
+        form.into()
+    }
+
+    /// A kept token's id. One that the vocabulary lacks counts as a number if it has no letter,
+    /// and is otherwise tried without the punctuation that clings to it, as in `dog,`.
+    pub fn id(self, vocabulary: &Vocabulary, token: &str) -> u32 {
+        let fallback = || match self {
+            Self::Verbatim => None,
+            _ if !token.contains(char::is_alphabetic) => vocabulary.id(NUMBER),
+            _ => vocabulary.id(&self.form(token.trim_matches(is_mark))),
+        };
+        let known = vocabulary.id(&self.form(token));
+        known.or_else(fallback).unwrap_or(Vocabulary::UNKNOWN)
+    }
+
+    /// A sentence of plain text.
+    pub fn encode(self, vocabulary: &Vocabulary, tokens: &[&str]) -> Encoded {
+        let positions: Vec<usize> = self.kept(tokens).collect();
+        let ids = positions.iter().map(|&at| self.id(vocabulary, tokens[at]));
+        Encoded {
+            ids: ids.collect(),
+            positions,
+        }
+    }
+
+    /// The words of a gold tree, whose tags have already said what to drop: all are kept.
+    pub fn encode_all(self, vocabulary: &Vocabulary, words: &[&str]) -> Encoded {
+        Encoded {
+            ids: words.iter().map(|word| self.id(vocabulary, word)).collect(),
+            positions: (0..words.len()).collect(),
+        }
+    }
+}
+
+impl FromStr for Normalisation {
+    type Err = NameError;
+
+    fn from_str(name: &str) -> Result<Self, NameError> {
+        Self::deserialize(StrDeserializer::new(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn forms(preset: &str, text: &str) -> String {
+        let preset: Normalisation = preset.parse().unwrap();
+        let tokens: Vec<_> = text.split(' ').collect();
+        let forms = preset.kept(&tokens).map(|at| preset.form(tokens[at]));
+        forms.collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn each_preset_does_what_it_says() {
+        let text = "Ann paid US$ 1,200.50 , .5 % in 1990s .";
+        assert_eq!(forms("standard", text), "ann paid N N % in Ns");
+        assert_eq!(forms("cased", text), "Ann paid N N % in Ns");
+        assert_eq!(forms("punctuated", text), "ann paid us$ N , N % in Ns .");
+        assert_eq!(forms("verbatim", text), text);
+        let error = "lower".parse::<Normalisation>().unwrap_err();
+        assert!(error.to_string().contains("`standard`"));
+    }
+
+    #[test]
+    fn both_unicode_forms_and_all_scripts_agree() {
+        let text = "CAFE\u{301} café n’t 「 ３．５ ΟΔΟΣ ٣ 。";
+        assert_eq!(forms("standard", text), "café café n't N．N οδος N");
+    }
+
+    #[test]
+    fn an_apostrophe_is_a_word_only_as_a_possessive() {
+        assert_eq!(
+            forms("standard", "dogs ' ` big ' bowls"),
+            "dogs ' big bowls"
+        );
+        assert_eq!(forms("standard", "' go ' , ' he said"), "go he said");
+    }
+
+    #[test]
+    fn mikolovs_text_passes_unchanged_and_gold_words_meet_it() {
+        let text = "<unk> ' N N stake in a & b inc.";
+        assert_eq!(forms("standard", text), text);
+        let vocabulary = Vocabulary::commonest(text.split(' ').map(|word| (word, 1)), 99);
+        let words = ["5", "%", r"1\/2", "Inc.", "&", "(stake),", "Zorb", "<unk>"];
+        let encoded = Normalisation::Standard.encode_all(&vocabulary, &words);
+        let found: Vec<_> = encoded.ids.iter().map(|&id| vocabulary.word(id)).collect();
+        assert_eq!(found.join(" "), "N N N inc. & stake <unk> <unk>");
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads bracketed treebanks from files, folders and archives.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use grammar_core::Tree;
+use grammar_core::text::Encoding;
+use grammar_core::tree::{BracketFault, TreeReader};
+use rayon::prelude::*;
+
+use crate::source::{self, Document};
+use crate::{Error, Punctuation};
+
+const TREE_EXTENSIONS: [&str; 6] = ["mrg", "tree", "trees", "psd", "ptb", "penn"];
+
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// For files without a byte-order mark. The default is UTF-8.
+    pub encoding: Option<&'static Encoding>,
+    /// Read a tree with unbalanced brackets as "no parse" and count it, instead of failing.
+    pub skip_broken: bool,
+    pub punctuation: Punctuation,
+}
+
+/// Trees as their files have them, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Treebank {
+    pub(crate) name: String,
+    trees: Vec<Tree>,
+    origins: Vec<(Arc<str>, usize)>,
+    broken: usize,
+}
+
+impl Treebank {
+    /// In a folder or an archive, the files that hold trees are read in the order of their names.
+    pub fn read(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self, Error> {
+        let mut documents = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            let mut found = source::documents(path)?;
+            if found.iter().any(|document| document.found) && !keep_trees(&mut found, options) {
+                return Err(Error::NoTrees {
+                    file: source::name(path),
+                });
+            }
+            documents.append(&mut found);
+        }
+        Self::from_documents(source::names(paths), documents, options)
+    }
+
+    /// Reads the trees of one text. `name` is for messages.
+    pub fn from_text(name: &str, text: &str, options: &ReadOptions) -> Result<Self, Error> {
+        let file: Arc<str> = name.into();
+        let mut treebank = Self::named(name.into());
+        for item in TreeReader::new(text) {
+            let (line, tree) = match item {
+                Ok(found) => found,
+                Err(_) if !text.trim_start().starts_with('(') && !looks_like_trees(text) => {
+                    return Err(Error::NoTrees { file: name.into() });
+                }
+                Err(cause) if options.skip_broken => {
+                    tracing::warn!("{name}: {cause}");
+                    treebank.broken += 1;
+                    (cause.line, Tree::no_parse())
+                }
+                Err(cause) => {
+                    let file = name.into();
+                    return Err(Error::Brackets { file, cause });
+                }
+            };
+            treebank.trees.push(tree);
+            treebank.origins.push((file.clone(), line));
+        }
+        Ok(treebank)
+    }
+
+    /// Trees that no file holds, such as a model's.
+    pub fn from_trees(name: &str, trees: Vec<Tree>) -> Self {
+        let file: Arc<str> = name.into();
+        Self {
+            origins: (1..=trees.len()).map(|line| (file.clone(), line)).collect(),
+            trees,
+            ..Self::named(name.into())
+        }
+    }
+
+    pub(crate) fn from_documents(
+        name: String,
+        documents: Vec<Document>,
+        options: &ReadOptions,
+    ) -> Result<Self, Error> {
+        let parts = documents.into_par_iter().map(|document| {
+            let (name, text) = document.into_text(options.encoding)?;
+            Self::from_text(&name, &text, options)
+        });
+        let mut whole = Self::named(name);
+        // Collected first, so that the error reported is the earliest one.
+        for part in parts.collect::<Vec<_>>() {
+            let mut part = part?;
+            whole.trees.append(&mut part.trees);
+            whole.origins.append(&mut part.origins);
+            whole.broken += part.broken;
+        }
+        if whole.broken > 0 {
+            tracing::warn!("{}: left out {} broken tree(s)", whole.name, whole.broken);
+        }
+        if whole.trees.len() == whole.broken {
+            return Err(Error::NoTrees { file: whole.name });
+        }
+        Ok(whole)
+    }
+
+    fn named(name: String) -> Self {
+        Self {
+            name,
+            ..Self::default()
+        }
+    }
+
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// How many trees [`ReadOptions::skip_broken`] left out.
+    pub fn broken(&self) -> usize {
+        self.broken
+    }
+
+    /// The file and line of a tree, for messages.
+    pub fn origin(&self, index: usize) -> String {
+        let (file, line) = &self.origins[index];
+        format!("{file}, line {line}")
+    }
+}
+
+/// If any of the documents hold trees, keeps just those and returns true.
+pub(crate) fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -> bool {
+    // The Penn Treebank has each tree twice: with tags in `.mrg`, and without in `.prd`.
+    let merged = documents.iter().any(|file| file.has_extension(&["mrg"]));
+    let holds_trees = |file: &Document| {
+        (file.found && file.has_extension(&TREE_EXTENSIONS))
+            || (!(merged && file.has_extension(&["prd"]))
+                && looks_like_trees(&file.opening(options.encoding)))
+    };
+    let any = documents.iter().any(holds_trees);
+    if any {
+        documents.retain(holds_trees);
+    }
+    any
+}
+
+/// Whether a text opens with bracketed trees, rather than with sentences that have brackets.
+pub fn looks_like_trees(text: &str) -> bool {
+    let opening = &text[..text.floor_char_boundary(1 << 14)];
+    // In tokenised text a bracket stands alone; in a tree it touches its label.
+    let mut after_brackets = opening.split('(').skip(1);
+    let labelled = after_brackets.any(|after| after.starts_with(char::is_alphabetic));
+    let verdict = TreeReader::new(opening).find_map(|item| match item {
+        Ok((_, tree)) => (tree.nodes().len() > tree.token_count() + 1).then_some(true),
+        Err(error) => Some(!matches!(error.fault, BracketFault::StrayText(_))),
+    });
+    labelled && verdict == Some(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trees_are_told_from_text_with_brackets() {
+        for trees in ["(S (N a) (V b))", "# note\n(())\n( (S a b))", "(S (N a) (V"] {
+            assert!(looks_like_trees(trees), "{trees}");
+        }
+        let texts = [
+            "",
+            "( ( 1 + x ) * 3 )",
+            "(laughs) so (he said) yes",
+            "(Applause and cheers)\nthank you",
+            "words\n(S (N a) (V b))",
+        ];
+        for text in texts {
+            assert!(!looks_like_trees(text), "{text}");
+        }
+    }
+}
