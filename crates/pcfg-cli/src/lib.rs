@@ -9,6 +9,7 @@ pub mod handover;
 pub mod lines;
 mod log;
 pub mod records;
+pub mod treebanks;
 
 use std::io;
 use std::num::NonZeroUsize;

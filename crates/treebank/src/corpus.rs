@@ -89,7 +89,7 @@ impl Corpus {
                 continue;
             }
             for document in documents {
-                corpus.add_text(&document.into_text(options.encoding)?.1);
+                corpus.add_text(&document.text(options.encoding)?);
             }
         }
         let file = source::names(paths);

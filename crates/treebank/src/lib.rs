@@ -17,6 +17,8 @@
 
 mod corpus;
 mod error;
+pub mod eval;
+pub mod evalb;
 mod normalisation;
 mod punctuation;
 mod read;
@@ -29,6 +31,6 @@ pub use corpus::{Corpus, Sentences};
 pub use error::Error;
 pub use normalisation::{Encoded, NUMBER, Normalisation};
 pub use punctuation::{Punctuation, is_punctuation};
-pub use read::{ReadOptions, Treebank, looks_like_trees};
+pub use read::{ReadOptions, Treebank, holds_trees, looks_like_trees};
 pub use restore::restore;
 pub use vocabulary::Vocabulary;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use grammar_core::Tree;
-use grammar_core::text::Encoding;
+use grammar_core::text::{self, Encoding};
 use grammar_core::tree::{BracketFault, TreeReader};
 use rayon::prelude::*;
 
@@ -35,16 +35,26 @@ impl Treebank {
     /// In a folder or an archive, the files that hold trees are read in the order of their names.
     pub fn read(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self, Error> {
         let mut documents = Vec::new();
-        for path in paths.iter().map(AsRef::as_ref) {
-            let mut found = source::documents(path)?;
-            if found.iter().any(|document| document.found) && !keep_trees(&mut found, options) {
-                return Err(Error::NoTrees {
-                    file: source::name(path),
-                });
-            }
-            documents.append(&mut found);
+        for path in paths {
+            documents.append(&mut tree_documents(path.as_ref(), options)?);
         }
         Self::from_documents(source::names(paths), documents, options)
+    }
+
+    /// Reads a parser's output for the sentences of `gold`. A file with just a line for each is
+    /// read as EVALB reads it: a blank line has no parse, and trees on one line are fragments.
+    pub fn read_for(path: &Path, gold: &Self, options: &ReadOptions) -> Result<Self, Error> {
+        let documents = tree_documents(path, options)?;
+        if let [document] = &documents[..] {
+            let text = document.text(options.encoding)?;
+            let lines: Vec<&str> = text::lines(&text).collect();
+            if lines.len() == gold.trees.len()
+                && let Some(trees) = lines.into_par_iter().map(line_tree).collect()
+            {
+                return Ok(Self::from_trees(&document.name, trees));
+            }
+        }
+        Self::from_documents(source::name(path), documents, options)
     }
 
     /// Reads the trees of one text. `name` is for messages.
@@ -89,8 +99,7 @@ impl Treebank {
         options: &ReadOptions,
     ) -> Result<Self, Error> {
         let parts = documents.into_par_iter().map(|document| {
-            let (name, text) = document.into_text(options.encoding)?;
-            Self::from_text(&name, &text, options)
+            Self::from_text(&document.name, &document.text(options.encoding)?, options)
         });
         let mut whole = Self::named(name);
         // Collected first, so that the error reported is the earliest one.
@@ -132,6 +141,29 @@ impl Treebank {
     }
 }
 
+fn line_tree(line: &str) -> Option<Tree> {
+    let trees: Result<Vec<_>, _> = TreeReader::new(line).collect();
+    match trees.ok()? {
+        fragments if fragments.len() > 1 => format!("({line})").parse().ok(),
+        mut one => Some(one.pop().unwrap_or_default().1),
+    }
+}
+
+fn tree_documents(path: &Path, options: &ReadOptions) -> Result<Vec<Document>, Error> {
+    let mut documents = source::documents(path)?;
+    if documents.iter().any(|document| document.found) && !keep_trees(&mut documents, options) {
+        let file = source::name(path);
+        return Err(Error::NoTrees { file });
+    }
+    Ok(documents)
+}
+
+/// Whether a folder has a file of trees, judged by the files' names and openings.
+pub fn holds_trees(folder: &Path) -> bool {
+    let openings = source::openings(folder);
+    openings.is_ok_and(|mut found| keep_trees(&mut found, &ReadOptions::default()))
+}
+
 /// If any of the documents hold trees, keeps just those and returns true.
 pub(crate) fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -> bool {
     // The Penn Treebank has each tree twice: with tags in `.mrg`, and without in `.prd`.
@@ -150,7 +182,7 @@ pub(crate) fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -
 
 /// Whether a text opens with bracketed trees, rather than with sentences that have brackets.
 pub fn looks_like_trees(text: &str) -> bool {
-    let opening = &text[..text.floor_char_boundary(1 << 14)];
+    let opening = &text[..text.floor_char_boundary(source::OPENING_BYTES)];
     // In tokenised text a bracket stands alone; in a tree it touches its label.
     let mut after_brackets = opening.split('(').skip(1);
     let labelled = after_brackets.any(|after| after.starts_with(char::is_alphabetic));

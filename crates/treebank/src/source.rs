@@ -11,6 +11,8 @@ use crate::Error;
 
 /// The most bytes that one path may stand for, after unpacking.
 const MAX_BYTES: u64 = 2 << 30;
+/// Enough to tell trees from text.
+pub(crate) const OPENING_BYTES: usize = 1 << 14;
 
 pub(crate) struct Document {
     pub name: String,
@@ -20,17 +22,15 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub fn into_text(self, encoding: Option<&'static Encoding>) -> Result<(String, String), Error> {
-        let file = self.name;
-        match text::decode(&self.bytes, encoding) {
-            Ok(text) => Ok((file, text)),
-            Err(cause) => Err(Error::Decode { file, cause }),
-        }
+    pub fn text(&self, encoding: Option<&'static Encoding>) -> Result<String, Error> {
+        text::decode(&self.bytes, encoding).map_err(|cause| Error::Decode {
+            file: self.name.clone(),
+            cause,
+        })
     }
 
-    /// Enough of the text to tell what kind of file this is.
     pub fn opening(&self, encoding: Option<&'static Encoding>) -> String {
-        let bytes = &self.bytes[..self.bytes.len().min(1 << 14)];
+        let bytes = &self.bytes[..self.bytes.len().min(OPENING_BYTES)];
         encoding.unwrap_or(text::UTF_8).decode(bytes).0.into_owned()
     }
 
@@ -44,7 +44,17 @@ impl Document {
 
 /// `-` is standard input.
 pub(crate) fn documents(path: &Path) -> Result<Vec<Document>, Error> {
+    gather(path, u64::MAX)
+}
+
+/// The same documents, cut short.
+pub(crate) fn openings(path: &Path) -> Result<Vec<Document>, Error> {
+    gather(path, OPENING_BYTES as u64)
+}
+
+fn gather(path: &Path, bytes_each: u64) -> Result<Vec<Document>, Error> {
     let mut collector = Collector {
+        bytes_each,
         name: name(path),
         documents: Vec::new(),
         room: MAX_BYTES,
@@ -76,6 +86,7 @@ pub(crate) fn names(paths: &[impl AsRef<Path>]) -> String {
 struct Collector {
     name: String,
     documents: Vec<Document>,
+    bytes_each: u64,
     room: u64,
 }
 
@@ -131,7 +142,9 @@ impl Collector {
             return Ok(());
         }
         let mut bytes = Vec::new();
-        let read = source.take(self.room + 1).read_to_end(&mut bytes)?;
+        let read = source
+            .take(self.bytes_each.min(self.room + 1))
+            .read_to_end(&mut bytes)?;
         let too_large = || io::Error::other("it holds more than 2 GiB; give it in parts");
         self.room = self.room.checked_sub(read as u64).ok_or_else(too_large)?;
         let outer = Path::new(&self.name);

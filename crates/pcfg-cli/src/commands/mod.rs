@@ -1,5 +1,6 @@
 //! The commands, one file each: its arguments, and how it runs without a network.
 
+pub mod eval;
 pub mod induce;
 pub mod parse;
 pub mod score;
@@ -15,6 +16,7 @@ pub enum Command {
     Induce(induce::Args),
     Parse(parse::Args),
     Score(score::Args),
+    Eval(eval::Args),
 }
 
 impl Command {
@@ -24,6 +26,7 @@ impl Command {
             Self::Induce(args) => args.init.is_none(),
             Self::Parse(args) => args.grammars.iter().any(|path| path.is_dir()),
             Self::Score(args) => args.grammar.is_dir(),
+            Self::Eval(args) => args.is_model(),
         }
     }
 
@@ -32,6 +35,7 @@ impl Command {
             Self::Induce(args) => args.run(global)?,
             Self::Parse(args) => args.run(global)?,
             Self::Score(args) => args.run(global)?,
+            Self::Eval(args) => args.run(global)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,0 +1,138 @@
+//! `pcfg eval`: scores trees, or a model, against a treebank.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use grammar_core::Tree;
+use serde::Serialize;
+use treebank::eval::{Gold, Protocol};
+use treebank::evalb::{self, Outcome, Parameters};
+use treebank::{Punctuation, Treebank};
+
+use crate::treebanks::TreebankArgs;
+use crate::{Global, files};
+
+/// Score trees or a trained model against gold trees
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  \
+    pcfg eval test.mrg runs/first\n  \
+    pcfg parse english.pcfg -i test.txt | pcfg eval test.mrg - --evalb")]
+pub struct Args {
+    /// The gold treebank: a file, a folder or an archive
+    pub gold: PathBuf,
+    /// A model's folder, or trees for the same sentences; `-` is standard input
+    #[arg(value_name = "PRED")]
+    pub predicted: PathBuf,
+    /// Score labelled brackets as EVALB does, with this parameter file [default: Collins's]
+    #[arg(long, value_name = "PRM", conflicts_with_all = ["protocol", "punctuation"])]
+    pub evalb: Option<Option<PathBuf>>,
+    /// With --evalb, print a line for each sentence too
+    #[arg(long, requires = "evalb", conflicts_with = "json")]
+    pub per_sentence: bool,
+    /// How to count spans: standard, or kim to copy the compound PCFG paper's script
+    #[arg(long, value_name = "NAME", default_value = "standard")]
+    pub protocol: Protocol,
+    /// Print the figures as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub treebank: TreebankArgs,
+}
+
+impl Args {
+    /// Whether PRED is a model, which a folder is unless it holds trees.
+    pub fn is_model(&self) -> bool {
+        self.predicted.is_dir() && !treebank::holds_trees(&self.predicted)
+    }
+
+    /// Scores the trees in PRED.
+    pub fn run(&self, global: &Global) -> Result<()> {
+        let options = self.treebank.options(global);
+        let gold = Treebank::read(&[&self.gold], &options)?;
+        let predicted = Treebank::read_for(&self.predicted, &gold, &options)?;
+        match &self.evalb {
+            None => self.print(&self.prepare(&gold)?.score(&predicted)?),
+            Some(file) => self.run_evalb(global, file.as_ref(), &gold, &predicted),
+        }
+    }
+
+    /// Scores a model. `parse` gets the gold words without punctuation, two or more a sentence,
+    /// and gives a tree over each.
+    pub fn run_with(
+        &self,
+        global: &Global,
+        parse: impl FnOnce(&[Vec<&str>]) -> Result<Vec<Tree>>,
+    ) -> Result<()> {
+        ensure!(
+            self.evalb.is_none(),
+            "--evalb compares labels, and an induced model's labels are its own; leave it out"
+        );
+        let treebank = Treebank::read(&[&self.gold], &self.treebank.options(global))?;
+        let gold = self.prepare(&treebank)?;
+        let predicted = Treebank::from_trees("the model's output", parse(&gold.words())?);
+        self.print(&gold.score(&predicted)?)
+    }
+
+    fn prepare<'a>(&self, treebank: &'a Treebank) -> Result<Gold<'a>> {
+        let gold = Gold::new(treebank, &self.treebank.punctuation, self.protocol)?;
+        if self.treebank.punctuation == Punctuation::default() {
+            let tags = gold.unlisted_punctuation().join(" ");
+            if !tags.is_empty() {
+                tracing::warn!(
+                    "the gold tags `{tags}` hold only punctuation but are scored as words; to \
+                     leave them out, pass --punctuation \"standard {tags}\""
+                );
+            }
+        }
+        Ok(gold)
+    }
+
+    fn run_evalb(
+        &self,
+        global: &Global,
+        file: Option<&PathBuf>,
+        gold: &Treebank,
+        predicted: &Treebank,
+    ) -> Result<()> {
+        let parameters = match file {
+            None => Parameters::default(),
+            Some(path) => files::read_text(Some(path), global.encoding)?
+                .parse()
+                .with_context(|| path.display().to_string())?,
+        };
+        let report = evalb::score(gold, predicted, &parameters)?;
+        let errors = report
+            .rows
+            .iter()
+            .enumerate()
+            .filter_map(|(index, row)| match &row.outcome {
+                Outcome::Error(why) => Some((index, why)),
+                _ => None,
+            });
+        for (index, why) in errors.take(10) {
+            tracing::warn!("{}: {why}", predicted.origin(index));
+        }
+        let all = &report.all;
+        if all.valid < all.sentences {
+            tracing::warn!(
+                "the scores cover {} of {} sentences: {} differ in their words and {} have no parse",
+                all.valid,
+                all.sentences,
+                all.errors,
+                all.skipped
+            );
+        }
+        if self.per_sentence {
+            files::print(report.table().to_string())?;
+        }
+        self.print(&report)
+    }
+
+    fn print(&self, report: &(impl Display + Serialize)) -> Result<()> {
+        files::print(match self.json {
+            true => serde_json::to_string(report)? + "\n",
+            false => report.to_string(),
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! Unlabelled F1, as in Kim, Dyer and Rush (2019) and the TN-PCFG code base.
+//!
+//! Punctuation is left out and one-word sentences are skipped. A tree is the set of its spans,
+//! without single words and the whole sentence.
+//!
+//! ```
+//! use treebank::eval::{Gold, Protocol};
+//! use treebank::{ReadOptions, Treebank};
+//!
+//! let options = ReadOptions::default();
+//! let gold = Treebank::from_text("gold", "(S (NP (D a) (N dog)) (V barks) (. !))", &options)?;
+//! let gold = Gold::new(&gold, &options.punctuation, Protocol::Standard)?;
+//! let report = gold.score(&Treebank::from_text("mine", "(X (X a dog) barks)", &options)?)?;
+//! assert_eq!(report.predicted.sentence_f1, 100.0);
+//! assert_eq!(gold.baselines().right.sentence_f1, 0.0);
+//! # Ok::<(), treebank::Error>(())
+//! ```
+
+mod align;
+mod report;
+mod sentence;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::str::FromStr;
+
+use rayon::prelude::*;
+use serde::de::value::{Error as NameError, StrDeserializer};
+use serde::{Deserialize, Serialize};
+
+use crate::transform::{clean, tagged_tokens};
+use crate::{Error, Punctuation, Treebank, is_punctuation};
+use report::Tally;
+pub use report::{Baselines, LabelRecall, Report, Scores};
+use sentence::Sentence;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    #[default]
+    Standard,
+    /// As Kim's own script: a unary chain at the top of a gold tree leaves a whole-sentence
+    /// span, which nothing can match.
+    Kim,
+}
+
+impl FromStr for Protocol {
+    type Err = NameError;
+
+    fn from_str(name: &str) -> Result<Self, NameError> {
+        Self::deserialize(StrDeserializer::new(name))
+    }
+}
+
+/// Gold trees, ready to score any number of predictions.
+pub struct Gold<'a> {
+    treebank: &'a Treebank,
+    protocol: Protocol,
+    sentences: Vec<Sentence>,
+}
+
+impl<'a> Gold<'a> {
+    pub fn new(
+        treebank: &'a Treebank,
+        punctuation: &Punctuation,
+        protocol: Protocol,
+    ) -> Result<Self, Error> {
+        let trees = treebank.trees().par_iter();
+        let sentences = trees.map(|tree| Sentence::new(clean(tree), punctuation, protocol));
+        let gold = Self {
+            treebank,
+            protocol,
+            sentences: sentences.collect(),
+        };
+        if gold.scored().next().is_none() {
+            let file = treebank.name.clone();
+            return Err(Error::NothingToScore { file });
+        }
+        Ok(gold)
+    }
+
+    fn scored(&self) -> impl Iterator<Item = &Sentence> {
+        self.sentences.iter().filter(|sentence| sentence.length > 1)
+    }
+
+    /// The words of each scored sentence: what a model should be asked to parse.
+    pub fn words(&self) -> Vec<Vec<&str>> {
+        self.scored().map(|gold| gold.words().collect()).collect()
+    }
+
+    /// Tags that are scored as words, though they often occur and only ever hold punctuation.
+    pub fn unlisted_punctuation(&self) -> Vec<&str> {
+        let mut tags: BTreeMap<&str, (usize, bool)> = BTreeMap::new();
+        for gold in &self.sentences {
+            for ((tag, token), &is_word) in tagged_tokens(&gold.tree).zip(&gold.is_word) {
+                if let Some(tag) = tag.filter(|_| is_word) {
+                    let (count, has_words) = tags.entry(tag).or_default();
+                    *count += 1;
+                    *has_words = *has_words || token == "'" || !is_punctuation(token);
+                }
+            }
+        }
+        tags.retain(|_, (count, has_words)| !*has_words && 10 * *count >= self.sentences.len());
+        tags.into_keys().collect()
+    }
+
+    pub fn baselines(&self) -> Baselines {
+        // Each baseline is a binary tree, given here by the chance that it has a span.
+        let baseline = |chance: fn(&Range<usize>, usize) -> f64| {
+            let mut tally = Tally::default();
+            for gold in self.scored() {
+                let matched = gold.spans.iter().map(|span| chance(span, gold.length));
+                tally.add(matched.sum(), gold.span_count(), gold.length - 2);
+            }
+            tally.scores()
+        };
+        Baselines {
+            left: baseline(|span, _| f64::from(span.start == 0)),
+            right: baseline(|span, length| f64::from(span.end == length)),
+            // Split at random from the top, a span appears when its edges are cut before any
+            // gap inside it. F1 is linear in the matches, so this gives its exact mean.
+            random: baseline(|span, length| {
+                let width = span.len() as f64;
+                match span.start == 0 || span.end == length {
+                    true => 1.0 / width,
+                    false => 2.0 / (width * (width + 1.0)),
+                }
+            }),
+            binarised_gold: baseline(|_, _| 1.0),
+        }
+    }
+
+    /// Scores a tree for each gold tree, or for each scored one, with or without punctuation.
+    pub fn score(&self, predicted: &Treebank) -> Result<Report, Error> {
+        let pairs = self.pair_with(predicted)?;
+        let found = pairs.par_iter().map(|&(gold_index, index)| {
+            let gold = &self.sentences[gold_index];
+            let tree = clean(&predicted.trees()[index]);
+            if tree.is_no_parse() {
+                return Ok(None);
+            }
+            let is_word = align::find_words(gold, &tree).ok_or_else(|| Error::WordsDiffer {
+                gold_at: self.treebank.origin(gold_index),
+                predicted_at: predicted.origin(index),
+                gold: align::excerpt(&gold.tree),
+                predicted: align::excerpt(&tree),
+            })?;
+            Ok(Some(sentence::span_set(&tree, &is_word)))
+        });
+
+        let mut tally = Tally::default();
+        let mut labels: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
+        let mut no_parse = 0;
+        for (spans, gold) in found.collect::<Vec<_>>().into_iter().zip(self.scored()) {
+            let spans: Option<Vec<_>> = spans?;
+            let has = |span| {
+                spans
+                    .as_ref()
+                    .is_some_and(|all| sentence::contains(all, span))
+            };
+            for (label, span) in gold.labelled_spans() {
+                let (matched, total) = labels.entry(label).or_default();
+                *matched += usize::from(has(span));
+                *total += 1;
+            }
+            if let Some(spans) = &spans {
+                let matched = gold.spans.iter().filter(|span| has(span)).count();
+                tally.add(matched as f64, gold.span_count(), spans.len());
+            } else {
+                tally.add_failure(gold.span_count());
+                no_parse += 1;
+            }
+        }
+        Ok(Report {
+            predicted: tally.scores(),
+            protocol: self.protocol,
+            sentences: pairs.len(),
+            skipped: self.sentences.len() - pairs.len(),
+            no_parse,
+            baselines: self.baselines(),
+            labels: LabelRecall::ranked(labels),
+        })
+    }
+
+    /// Each scored gold tree's index, with that of its prediction.
+    fn pair_with(&self, predicted: &Treebank) -> Result<Vec<(usize, usize)>, Error> {
+        // Other tools leave out the gold trees that have no tokens, no words or one word.
+        let selections: [fn(&Sentence) -> bool; 4] = [
+            |_| true,
+            |gold| !gold.is_word.is_empty(),
+            |gold| gold.length > 0,
+            |gold| gold.length > 1,
+        ];
+        let count = predicted.trees().len();
+        let pairs = selections.iter().find_map(|selects| {
+            let selected = (0..self.sentences.len()).filter(|&at| selects(&self.sentences[at]));
+            let pairs = selected.clone().zip(0..);
+            let scored = pairs.filter(|&(at, _)| self.sentences[at].length > 1);
+            (selected.count() == count).then(|| scored.collect())
+        });
+        pairs.ok_or_else(|| Error::TreeCount {
+            file: predicted.name.clone(),
+            predicted: count,
+            gold: self.sentences.len(),
+        })
+    }
+}
