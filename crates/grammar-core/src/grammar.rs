@@ -1,6 +1,8 @@
 //! A context-free grammar as its author wrote it: long, mixed, unary and empty rules, with or
 //! without weights.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Terminal;
@@ -155,6 +157,11 @@ impl Grammar {
         Some(mark.filter(|&at| at > 0).map_or(name, |at| &name[..at]))
     }
 
+    /// A start symbol's label. A tree needs a root, so here even a helper shows.
+    pub fn root_label(&self, id: NonterminalId) -> &str {
+        self.label(id).unwrap_or(self.name(id))
+    }
+
     /// Every terminal, in the order of their ids.
     pub fn terminals(&self) -> &[Terminal] {
         &self.terminals
@@ -198,6 +205,15 @@ impl Grammar {
     pub fn normalised(&self) -> Self {
         let starts: Vec<f64> = self.starts.iter().map(|start| start.1).collect();
         self.with_counts(&self.weights, &starts)
+    }
+
+    /// The grammar itself if it is weighted, and otherwise its [`normalised`](Self::normalised) form.
+    pub fn probabilistic(&self) -> Cow<'_, Self> {
+        if self.weighted {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(self.normalised())
+        }
     }
 
     /// The same rules with the relative frequencies of these counts, one a rule and one a start

@@ -9,17 +9,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod algebra;
+mod analysis;
+pub mod binarised;
 mod builder;
 mod grammar;
+mod groups;
 pub mod nltk;
+mod normal_form;
+mod sample;
 mod source_error;
 mod terminal;
 pub mod text;
 pub mod tree;
 pub mod unknown;
 
+pub use analysis::{RuleKinds, UselessSymbols};
 pub use builder::{BuildError, GrammarBuilder, MAX_GRAMMAR_SIZE};
 pub use grammar::{Conventions, Grammar, NonterminalId, Rule, Symbol, TerminalId, Unit};
+pub use groups::Groups;
+pub use normal_form::{MAX_NORMAL_FORM_RULES, NormalFormError};
+pub use sample::{MAX_TREE_NODES, SampleError, Sampler};
 pub use source_error::SourceError;
 pub use terminal::{CharSet, Terminal};
 pub use tree::{Tree, TreeBuilder};
