@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use crate::punctuation::is_mark;
 use crate::read::keep_trees;
-use crate::transform::{clean, tagged_tokens};
+use crate::transform::{clean, words};
 use crate::{Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
 
 /// Sentences of word ids, back to back.
@@ -118,9 +118,7 @@ impl Corpus {
     fn add_trees(&mut self, treebank: &Treebank, options: &ReadOptions) {
         let drops = self.normalisation.drops_punctuation();
         for tree in treebank.trees().iter().map(clean) {
-            let words = tagged_tokens(&tree)
-                .filter(|&(tag, token)| !(drops && options.punctuation.covers(tag, token)));
-            self.add(words.map(|(_, token)| token));
+            self.add(words(&tree, drops.then_some(&options.punctuation)));
         }
     }
 

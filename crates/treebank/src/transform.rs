@@ -3,6 +3,8 @@
 use grammar_core::tree::{Event, Node};
 use grammar_core::{Tree, TreeBuilder};
 
+use crate::Punctuation;
+
 /// Words that are empty elements under any tag.
 const TRACES: [&str; 4] = ["*T*", "*PRO*", "*pro*", "*ICH*"];
 
@@ -25,6 +27,13 @@ pub fn tagged_tokens(tree: &Tree) -> impl Iterator<Item = (Option<&str>, &str)> 
     pairs
         .filter(|(_, node)| node.is_leaf())
         .map(|(before, leaf)| (before.word().map(|_| before.text()), leaf.text()))
+}
+
+/// The tokens, without any that are `dropped`.
+pub fn words<'a>(tree: &'a Tree, dropped: Option<&Punctuation>) -> impl Iterator<Item = &'a str> {
+    tagged_tokens(tree)
+        .filter(move |&(tag, token)| !dropped.is_some_and(|dropped| dropped.covers(tag, token)))
+        .map(|(_, token)| token)
 }
 
 /// The tree of the sentence as it was written: without empty elements, `ID` and `CODE` nodes,

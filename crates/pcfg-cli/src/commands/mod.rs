@@ -4,6 +4,7 @@ pub mod eval;
 pub mod induce;
 pub mod parse;
 pub mod score;
+pub mod sentences;
 
 use std::process::ExitCode;
 
@@ -17,6 +18,7 @@ pub enum Command {
     Parse(parse::Args),
     Score(score::Args),
     Eval(eval::Args),
+    Sentences(sentences::Args),
 }
 
 impl Command {
@@ -27,6 +29,7 @@ impl Command {
             Self::Parse(args) => args.grammars.iter().any(|path| path.is_dir()),
             Self::Score(args) => args.grammar.is_dir(),
             Self::Eval(args) => args.is_model(),
+            _ => false,
         }
     }
 
@@ -36,6 +39,7 @@ impl Command {
             Self::Parse(args) => args.run(global)?,
             Self::Score(args) => args.run(global)?,
             Self::Eval(args) => args.run(global)?,
+            Self::Sentences(args) => args.run(global)?,
         }
         Ok(ExitCode::SUCCESS)
     }
