@@ -1,3 +1,70 @@
-//! Set-up, corpus downloads and benchmarks.
+//! Chores around the product: set-up, corpora, the demo, tests and benchmarks.
+//! It drives the `pcfg` binary and knows none of the crates.
 
-fn main() {}
+mod bench;
+mod corpora;
+mod demo;
+mod download;
+#[cfg(test)]
+mod layers;
+mod libtorch;
+mod shell;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(
+    bin_name = "cargo xtask",
+    about = "Set-up, corpora, the demo, tests and benchmarks"
+)]
+enum Task {
+    /// Put libtorch in .libtorch, unless LIBTORCH names another
+    Setup {
+        /// Get the CUDA libraries too (several gigabytes)
+        #[arg(long)]
+        cuda: bool,
+    },
+    /// Set up, build, and induce a grammar from a small sampled corpus
+    Demo,
+    /// Set up and run every test
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Download the corpora in corpora/manifest.toml and prepare them under data/
+    Corpora(corpora::Args),
+    /// Measure speed and memory, beside peers where they are given
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Setup { cuda } => libtorch::set_up(cuda),
+        Task::Demo => demo::run(),
+        Task::Test { arguments } => {
+            libtorch::set_up(false)?;
+            // The release profile shares libtorch's slow C++ shim with every other task.
+            shell::run(
+                shell::cargo()
+                    .args(["test", "--release", "--workspace"])
+                    .args(arguments),
+            )
+        }
+        Task::Corpora(args) => args.prepare().map(drop),
+        Task::Bench(args) => args.run(),
+    }
+}

@@ -1,0 +1,104 @@
+//! Running programs and writing files, with errors that say what failed.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The repository.
+pub fn root() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().expect("xtask is inside the repository")
+}
+
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root());
+    // `cargo run` describes xtask's own package in these. Some build scripts watch them, and
+    // would run again at the user's next plain `cargo build`.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(&name);
+        }
+    }
+    command
+}
+
+pub fn metadata() -> Result<serde_json::Value> {
+    let json = output(cargo().args(["metadata", "--no-deps", "--format-version", "1"]))?;
+    Ok(serde_json::from_str(&json)?)
+}
+
+/// Builds the release binaries and returns the path of `pcfg`. Only `neural` needs libtorch.
+pub fn build_pcfg(neural: bool) -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["build", "--release", "--package", "pcfg-cli"]);
+    if neural {
+        crate::libtorch::set_up(false)?;
+    } else if !crate::libtorch::is_present() {
+        build.arg("--no-default-features");
+    }
+    run(&mut build)?;
+    let metadata = metadata()?;
+    let target = metadata["target_directory"]
+        .as_str()
+        .context("cargo names no target folder")?;
+    Ok(Path::new(target).join(format!("release/pcfg{}", env::consts::EXE_SUFFIX)))
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| cannot_start(command))?;
+    ensure!(status.success(), "`{}` failed ({status})", show(command));
+    Ok(())
+}
+
+/// Runs a command and returns its standard output.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| cannot_start(command))?;
+    ensure!(
+        output.status.success(),
+        "`{}` failed ({})",
+        show(command),
+        output.status
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+pub fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}", command.get_program().display())
+}
+
+/// A command as one would type it in the repository.
+pub fn show(command: &Command) -> String {
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    let words = words.map(|word| {
+        Path::new(word)
+            .strip_prefix(root())
+            .unwrap_or(Path::new(word))
+    });
+    words
+        .map(Path::to_string_lossy)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Writes a file, and its folder, so that an interruption leaves no half of it.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| fs::write(&partial, contents))
+        .and_then(|()| fs::rename(&partial, path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
