@@ -13,6 +13,7 @@ pub mod algebra;
 mod analysis;
 pub mod binarised;
 mod builder;
+pub mod compiled;
 mod grammar;
 mod groups;
 pub mod nltk;

@@ -5,6 +5,7 @@
 
 pub mod commands;
 pub mod files;
+pub mod grammar_file;
 pub mod handover;
 pub mod lines;
 mod log;

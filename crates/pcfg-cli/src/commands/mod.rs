@@ -1,8 +1,10 @@
 //! The commands, one file each: its arguments, and how it runs without a network.
 
+pub mod convert;
 pub mod eval;
 pub mod induce;
 pub mod parse;
+pub mod sample;
 pub mod score;
 pub mod sentences;
 
@@ -17,6 +19,8 @@ pub enum Command {
     Induce(induce::Args),
     Parse(parse::Args),
     Score(score::Args),
+    Convert(convert::Args),
+    Sample(sample::Args),
     Eval(eval::Args),
     Sentences(sentences::Args),
 }
@@ -38,6 +42,8 @@ impl Command {
             Self::Induce(args) => args.run(global)?,
             Self::Parse(args) => args.run(global)?,
             Self::Score(args) => args.run(global)?,
+            Self::Convert(args) => args.run(global)?,
+            Self::Sample(args) => args.run(global)?,
             Self::Eval(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,
         }

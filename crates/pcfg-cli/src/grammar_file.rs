@@ -1,0 +1,74 @@
+//! Reads and writes grammar files in every format.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use grammar_core::{Grammar, compiled, nltk, text};
+
+use crate::{Global, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// NLTK's syntax, with weights if the grammar has them
+    Cfg,
+    /// NLTK's syntax; a grammar without weights gets equal ones
+    Pcfg,
+    /// The compiled form, which loads fastest
+    Bin,
+}
+
+impl Format {
+    /// The format that a file's extension names.
+    pub fn of(path: &Path) -> Option<Self> {
+        clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok()
+    }
+}
+
+/// The arguments of every command that reads a grammar file.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub struct Reading {
+    /// Read the grammar's weights as counts, and divide each by its parent's total
+    #[arg(long, alias = "normalize")]
+    pub normalise: bool,
+}
+
+impl Reading {
+    /// Reads a grammar and prints its warnings.
+    pub fn read(self, path: &Path, global: &Global) -> Result<Grammar> {
+        let (mut source, name) = files::open(Some(path))?;
+        let mut bytes = Vec::new();
+        source
+            .read_to_end(&mut bytes)
+            .with_context(|| format!("cannot read {name}"))?;
+        let grammar = self.decode(&bytes, global).with_context(|| name.clone())?;
+        for warning in grammar.warnings() {
+            tracing::warn!("{name}: {warning}");
+        }
+        Ok(grammar)
+    }
+
+    fn decode(self, bytes: &[u8], global: &Global) -> Result<Grammar> {
+        let Self { normalise } = self;
+        if bytes.starts_with(compiled::MAGIC) {
+            let grammar = compiled::read(bytes)?;
+            return Ok(if normalise {
+                grammar.normalised()
+            } else {
+                grammar
+            });
+        }
+        let text = text::decode(bytes, global.encoding)?;
+        Ok(nltk::read(&text, nltk::ReadOptions { normalise })?)
+    }
+}
+
+/// Writes a grammar to a file or standard output, by default in the format its extension names.
+pub fn write(grammar: &Grammar, path: Option<&Path>, format: Option<Format>) -> Result<()> {
+    let bytes = match format.or(path.and_then(Format::of)).unwrap_or(Format::Cfg) {
+        Format::Cfg => nltk::write(grammar).into(),
+        Format::Pcfg => nltk::write(&grammar.probabilistic()).into(),
+        Format::Bin => compiled::write(grammar),
+    };
+    files::write(path, bytes)
+}
