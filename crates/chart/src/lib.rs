@@ -6,5 +6,6 @@
 pub mod dense;
 pub mod kernels;
 mod spans;
+pub mod sparse;
 
 pub use spans::SpanTable;

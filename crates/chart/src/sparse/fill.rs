@@ -1,0 +1,409 @@
+//! The CYK recursion, written once for every semiring.
+//!
+//! It runs left to right. At each position it first multiplies the rows that end there by their
+//! rules, and sums those that lack the same right child for the same parent into one *item*: the
+//! "hook" of Eisner and Blatz 2007, "Program Transformations for Optimization of Parsing
+//! Algorithms". The cubic part is then a flat loop of `parent += item * cell`, with start
+//! positions in the vector lanes. A symbol is tried only where the next word can begin it and
+//! something to its left can use it (Moore 2000, "Improved Left-Corner Chart Parsing"). Both tests
+//! drop only what stands in no parse.
+
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use grammar_core::algebra::{Semiring, Step};
+use pulp::{Simd, WithSimd};
+
+use super::index::Index;
+use super::join::Join;
+use super::lexicon::{Sentence, Tag};
+use super::symbol_set::SymbolSet;
+use super::table::{Block, Cell, Column, Match, Plan, Table};
+use super::values::{LANES, Lanes};
+use super::weights::Weights;
+use super::{Limits, NoParse};
+use crate::kernels::Isa;
+
+/// A sentence's table, and the scratch space to fill it. Reused from sentence to sentence.
+pub(super) struct Chart<S> {
+    pub table: Table<S>,
+    pub join: Join,
+    /// For each symbol, its running total in the block at hand. All zero between blocks.
+    pub sums: Vec<Lanes<S>>,
+    /// For each cell symbol, its slot in the plan at hand.
+    pub slots: Vec<u32>,
+    /// For each block of the column at hand, the cells to its right with their blocks of items.
+    pub waiting: Vec<Vec<(usize, usize)>>,
+    /// The blocks with something waiting.
+    agenda: BinaryHeap<usize>,
+    /// For each block, the parents of its items that need a wide symbol.
+    parents: Vec<SymbolSet>,
+    /// The symbols whose sums may not be zero.
+    touched: SymbolSet,
+    can_begin: SymbolSet,
+    wanted: SymbolSet,
+    /// The vector operations spent on this sentence.
+    pub operations: u64,
+}
+
+/// One run of the recursion.
+pub(super) struct Fill<'a, S> {
+    pub index: &'a Index,
+    pub weights: &'a Weights<S>,
+    pub sentence: &'a Sentence<'a>,
+    pub limits: Limits,
+    /// Whether to skip symbols that nothing to their left can use.
+    pub predict: bool,
+    /// Given the table so far and the next word's tags, a factor for that word's values.
+    pub scale: &'a mut dyn FnMut(&Table<S>, &[Tag]) -> f64,
+}
+
+impl<S: Semiring> Fill<'_, S> {
+    /// Fills the chart. It stops early, with a shorter table, at a word that nothing can take.
+    pub fn run(self, chart: &mut Chart<S>) -> Result<(), NoParse> {
+        Isa::best().run(Vectorised(self, chart))
+    }
+}
+
+impl<S: Semiring> WithSimd for Vectorised<'_, '_, S> {
+    type Output = Result<(), NoParse>;
+
+    #[inline(always)]
+    fn with_simd<V: Simd>(self, _: V) -> Self::Output {
+        let Self(mut fill, chart) = self;
+        chart.reset(fill.index, fill.sentence.len());
+        for (position, tags) in fill.sentence.iter().enumerate() {
+            chart.plan(&mut fill, position, tags);
+            if fill.predict && chart.table.plans[position].symbols.is_empty() {
+                break;
+            }
+            chart.make_items(&fill, position);
+            chart.complete(position + 1);
+            let bytes = chart.table.bytes() + chart.parents.len() * fill.index.symbols() / 8;
+            if bytes > fill.limits.bytes || chart.operations > fill.limits.operations {
+                return Err(NoParse::TooCostly {
+                    tokens: fill.sentence.len(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Vectorised<'a, 'b, S>(Fill<'a, S>, &'b mut Chart<S>);
+
+impl<S: Semiring> Chart<S> {
+    pub fn new(index: &Index) -> Self {
+        Self {
+            table: Table::new(),
+            join: Join::new(index),
+            sums: vec![Lanes::ZERO; index.symbols()],
+            slots: vec![0; index.cell_symbols],
+            waiting: Vec::new(),
+            agenda: BinaryHeap::new(),
+            parents: Vec::new(),
+            touched: SymbolSet::new(index.symbols()),
+            can_begin: SymbolSet::new(index.cell_symbols),
+            wanted: SymbolSet::new(index.cell_symbols),
+            operations: 0,
+        }
+    }
+
+    fn reset(&mut self, index: &Index, length: usize) {
+        self.table.clear();
+        self.table.columns.push(Column::default());
+        let blocks = length.div_ceil(LANES);
+        self.waiting
+            .resize(blocks.max(self.waiting.len()), Vec::new());
+        self.parents.clear();
+        self.parents.resize(blocks, SymbolSet::new(index.symbols()));
+        self.operations = 0;
+    }
+
+    /// Decides which symbols can start at this position, and admits the rules that need them.
+    #[inline(always)]
+    fn plan(&mut self, fill: &mut Fill<S>, position: usize, tags: &[Tag]) {
+        let Self {
+            table,
+            join,
+            slots,
+            can_begin,
+            wanted,
+            ..
+        } = self;
+        let (index, closure) = (fill.index, &fill.weights.closure);
+        can_begin.clear();
+        tags.iter()
+            .for_each(|tag| index.begins.add(tag.symbol, can_begin));
+        wanted.clear();
+        if position == 0 {
+            index
+                .starts
+                .iter()
+                .for_each(|start| index.begins_with.add(start.symbol, wanted));
+        }
+        let ending = &table.row_symbols[table.rows_ending(position)];
+        join.begin(ending);
+        can_begin.for_each(
+            #[inline(always)]
+            |symbol| {
+                if join.admit(index, index.binary.range(symbol)) {
+                    index.begins_with.add(symbol, wanted);
+                }
+            },
+        );
+        join.end(ending);
+        if fill.predict {
+            can_begin.intersect(wanted);
+        }
+
+        let first = table.symbols.len();
+        can_begin.for_each(
+            #[inline(always)]
+            |symbol| {
+                slots[symbol as usize] = (table.symbols.len() - first) as u32;
+                table.symbols.push(symbol);
+            },
+        );
+        let symbols = &table.symbols[first..];
+        let (wide, narrow) = symbols
+            .split_at(symbols.partition_point(|&symbol| (symbol as usize) < index.wide_symbols));
+        let local = |step: &Step<S>| Step {
+            target: slots[step.target as usize],
+            source: slots[step.source as usize],
+            weight: step.weight.clone(),
+        };
+        let first_step = table.steps.len();
+        for &symbol in narrow.iter().chain(wide) {
+            let steps = closure.steps()[closure.share(symbol)].iter();
+            table.steps.extend(
+                steps
+                    .filter(|step| can_begin.contains(step.source))
+                    .map(local),
+            );
+        }
+        let word_steps = first_step..table.steps.len();
+        for at in word_steps.clone() {
+            if (table.steps[at].source as usize) < wide.len() {
+                table.steps.push(table.steps[at].clone());
+            }
+        }
+        let wide_symbols = wide.len();
+
+        let scale = (fill.scale)(table, tags);
+        table.log_scale += scale.ln();
+        let (scale, first_tag) = (S::from_probability(scale), table.tags.len());
+        table.tags.extend(
+            tags.iter()
+                .filter(|tag| can_begin.contains(tag.symbol))
+                .map(|tag| Match {
+                    slot: slots[tag.symbol as usize],
+                    rule: tag.rule,
+                    value: fill.weights.rules[tag.rule as usize].times(&scale),
+                }),
+        );
+        table.plans.push(Plan {
+            symbols: first..table.symbols.len(),
+            wide_symbols,
+            wide_steps: word_steps.end..table.steps.len(),
+            word_steps,
+            tags: first_tag..table.tags.len(),
+        });
+    }
+
+    /// Multiplies the rows that end at this position by the admitted rules.
+    #[inline(always)]
+    fn make_items(&mut self, fill: &Fill<S>, position: usize) {
+        let Self {
+            table,
+            join,
+            slots,
+            parents,
+            operations,
+            ..
+        } = self;
+        let wide_symbols = table.plans[position].wide_symbols;
+        for block in &mut table.blocks[table.columns[position].blocks.clone()] {
+            let (firings, needs) =
+                join.fire(fill.index, &table.row_symbols[block.rows.clone()], slots);
+            block.items = table.items.len()..table.items.len() + needs.len();
+            block.wide_items = needs.partition_point(|need| (need.slot as usize) < wide_symbols);
+            let parents = &mut parents[block.number];
+            needs[..block.wide_items]
+                .iter()
+                .for_each(|need| _ = parents.insert(need.parent));
+            table.needs.extend_from_slice(needs);
+            table.items.resize(block.items.end, Lanes::ZERO);
+            let (items, rows) = (
+                &mut table.items[block.items.clone()],
+                &table.rows[block.rows.clone()],
+            );
+            let weights = &fill.weights.binary[..];
+            for firing in firings {
+                items[firing.item as usize]
+                    .add_scaled(&rows[firing.row as usize], &weights[firing.rule as usize]);
+            }
+            *operations += firings.len() as u64;
+        }
+    }
+
+    /// Finds every span that ends here, from the shortest to the longest.
+    #[inline(always)]
+    fn complete(&mut self, end: usize) {
+        let (first_cell, first_block) = (self.table.cells.len(), self.table.blocks.len());
+        self.agenda.push((end - 1) / LANES);
+        while let Some(number) = self.agenda.pop() {
+            let mut waiting = std::mem::take(&mut self.waiting[number]);
+            for (cell, block) in waiting.drain(..) {
+                self.combine(cell, block, end);
+            }
+            self.waiting[number] = waiting;
+            let first_own_cell = self.table.cells.len();
+            for start in (number * LANES..end.min((number + 1) * LANES)).rev() {
+                if !self.close_cell(start, end) {
+                    continue;
+                }
+                let cell = self.table.cells.len() - 1;
+                for at in self.table.columns[start].blocks.clone() {
+                    let block = &self.table.blocks[at];
+                    if block.number == number {
+                        self.combine(cell, at, end);
+                    } else if !block.items_for(end == start + 1).is_empty() {
+                        let waiting = &mut self.waiting[block.number];
+                        self.agenda
+                            .extend(waiting.is_empty().then_some(block.number));
+                        waiting.push((cell, at));
+                    }
+                }
+            }
+            self.store_rows(number, first_own_cell..self.table.cells.len());
+        }
+        let Table {
+            columns,
+            cells,
+            blocks,
+            ..
+        } = &mut self.table;
+        columns.push(Column {
+            cells: first_cell..cells.len(),
+            blocks: first_block..blocks.len(),
+        });
+    }
+
+    /// Completes a block's items with the cell that follows them. The cubic part of CYK.
+    #[inline(always)]
+    fn combine(&mut self, cell: usize, block: usize, end: usize) {
+        let Self {
+            table,
+            sums,
+            touched,
+            operations,
+            ..
+        } = self;
+        let (cell, block) = (&table.cells[cell], &table.blocks[block]);
+        let range = block.items_for(end == cell.start + 1);
+        let (values, needs) = (
+            &table.values[cell.values.clone()],
+            &table.needs[range.clone()],
+        );
+        let sums = &mut sums[..];
+        for (need, item) in needs.iter().zip(&table.items[range]) {
+            sums[need.parent as usize].add_scaled(item, &values[need.slot as usize]);
+        }
+        needs[block.wide_items..]
+            .iter()
+            .for_each(|need| _ = touched.insert(need.parent));
+        *operations += needs.len() as u64;
+    }
+
+    /// Stores the cell of a span whose binary rules have all been summed, if anything is live.
+    #[inline(always)]
+    fn close_cell(&mut self, start: usize, end: usize) -> bool {
+        let Self { table, sums, .. } = self;
+        let (plan, first) = (&table.plans[start], table.values.len());
+        if end == start + 1 {
+            table.values.resize(first + plan.symbols.len(), S::ZERO);
+            for tag in &table.tags[plan.tags.clone()] {
+                let value = &mut table.values[first + tag.slot as usize];
+                *value = value.plus(&tag.value);
+            }
+        } else {
+            let symbols = &table.symbols[plan.symbols.start..][..plan.wide_symbols];
+            table.values.extend(
+                symbols
+                    .iter()
+                    .map(|&symbol| sums[symbol as usize].0[start % LANES].clone()),
+            );
+            if table.values[first..].iter().all(|value| *value == S::ZERO) {
+                table.values.truncate(first);
+                return false;
+            }
+        }
+        let steps = table.closure(start, end);
+        let values = &mut table.values[first..];
+        table.steps[steps]
+            .iter()
+            .for_each(|step| step.apply(values));
+        table.cells.push(Cell {
+            start,
+            values: first..table.values.len(),
+        });
+        true
+    }
+
+    /// Moves a finished block from the sums to the table.
+    #[inline(always)]
+    fn store_rows(&mut self, number: usize, cells: Range<usize>) {
+        let Self {
+            table,
+            sums,
+            touched,
+            parents,
+            slots,
+            ..
+        } = self;
+        let sums = &mut sums[..];
+        touched.unite(&parents[number]);
+        // Cell symbols take their values from the cells, which are closed and hold only what is wanted.
+        touched.for_each_below(
+            slots.len(),
+            #[inline(always)]
+            |symbol| sums[symbol as usize] = Lanes::ZERO,
+        );
+        for cell in &table.cells[cells] {
+            for (&symbol, value) in table
+                .slots(cell)
+                .iter()
+                .zip(&table.values[cell.values.clone()])
+            {
+                sums[symbol as usize].0[cell.start % LANES] = value.clone();
+                touched.insert(symbol);
+            }
+        }
+        let first = table.rows.len();
+        table.rows.resize(first + touched.len(), Lanes::ZERO);
+        table.row_symbols.resize(table.rows.len(), 0);
+        let (rows, symbols) = (&mut table.rows[first..], &mut table.row_symbols[first..]);
+        let mut count = 0;
+        touched.for_each(
+            #[inline(always)]
+            |symbol| {
+                let row = std::mem::replace(&mut sums[symbol as usize], Lanes::ZERO);
+                let is_live = row.is_live();
+                (rows[count], symbols[count]) = (row, symbol);
+                count += usize::from(is_live);
+            },
+        );
+        touched.clear();
+        table.rows.truncate(first + count);
+        table.row_symbols.truncate(first + count);
+        if count > 0 {
+            table.blocks.push(Block {
+                number,
+                rows: first..first + count,
+                items: 0..0,
+                wide_items: 0,
+            });
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! A grammar made ready to parse with, and the questions that it answers.
+
+use std::borrow::Cow;
+
+use grammar_core::algebra::{Semiring, Wide};
+use grammar_core::binarised::{Binarisation, CycleError};
+use grammar_core::{Grammar, Tree, Unit, text, unknown};
+
+use super::engine::{Engine, Filled};
+use super::index::Index;
+use super::inside::{has_moderate_weights, likeliest};
+use super::lexicon::{Lexicon, Sentence, Tag};
+use super::values::{Best, Number};
+use super::{Count, Derivations, NoParse};
+
+/// Up to this size, a 32-bit log probability is good to 3e-5. Beyond it the search is redone with
+/// 64 bits, and beyond the length it starts there.
+const MAX_SINGLE_SCORE: f32 = 512.0;
+const MAX_SINGLE_TOKENS: usize = 128;
+
+/// Why a grammar cannot be parsed with.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Cycle(#[from] CycleError),
+    #[error("the grammar's unknown-word scheme `{0}` is not one that this pcfg has")]
+    UnknownScheme(String),
+}
+
+/// What one sentence may cost. Past a limit it gets a [`NoParse`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub tokens: usize,
+    /// The size of the chart.
+    pub bytes: usize,
+    /// Vector multiply-adds.
+    pub operations: u64,
+}
+
+impl Limits {
+    /// The defaults for input of this kind.
+    pub fn of(unit: Unit) -> Self {
+        let tokens = match unit {
+            Unit::Words => 2000,
+            Unit::Characters => 200_000,
+        };
+        Self {
+            tokens,
+            bytes: 2 << 30,
+            operations: 5_000_000_000,
+        }
+    }
+}
+
+/// A tree in the grammar's own symbols.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parse {
+    pub tree: Tree,
+    /// Natural logarithm.
+    pub logprob: f64,
+}
+
+/// An exact parser. One can serve many threads at once.
+///
+/// A grammar without weights is taken to choose among each parent's rules with equal chance, and
+/// every grammar among the characters of a set.
+pub struct Parser {
+    pub limits: Limits,
+    pub(super) grammar: Grammar,
+    pub(super) index: Index,
+    lexicon: Lexicon,
+    pub(super) best: Engine<Best<f32>>,
+    precise_best: Engine<Best<f64>>,
+    pub(super) sums: Engine<f64>,
+    pub(super) wide_sums: Engine<Wide>,
+    small_counts: Engine<f64>,
+    counts: Engine<Count>,
+    /// No parent's weights sum to much more than one.
+    pub(super) is_proper: bool,
+    pub(super) has_moderate_weights: bool,
+    /// No node of a tree has more than two children.
+    pub(super) is_binary: bool,
+    /// Some cycle may cost so little that 32 bits cannot tell it from none.
+    has_cheap_cycle: bool,
+}
+
+impl Parser {
+    /// Binarises and indexes a grammar.
+    pub fn new(grammar: Grammar) -> Result<Self, Error> {
+        Self::with_binarisation(grammar, Binarisation::TwoSided)
+    }
+
+    /// The same with another binarisation, which changes the speed and no result but ties.
+    pub fn with_binarisation(grammar: Grammar, how: Binarisation) -> Result<Self, Error> {
+        let grammar = if grammar.is_weighted() {
+            grammar
+        } else {
+            grammar.normalised()
+        };
+        if let Some(scheme) = &grammar.conventions().unknown {
+            unknown::classes(scheme, "", false)
+                .ok_or_else(|| Error::UnknownScheme(scheme.clone()))?;
+        }
+        let index = Index::new(&grammar, how);
+        let sums = grammar
+            .nonterminals()
+            .map(|id| grammar.rules_of(id).map(|rule| rule.weight).sum::<f64>());
+        let start_sum = grammar.starts().iter().map(|start| start.1).sum();
+        let is_binary = grammar
+            .rules()
+            .all(|rule| rule.children.len() <= 2 && grammar.label(rule.parent).is_some());
+        let mut parser = Self {
+            limits: Limits::of(grammar.unit()),
+            lexicon: Lexicon::new(&grammar, &index.reduced),
+            best: Engine::default(),
+            precise_best: Engine::default(),
+            sums: Engine::default(),
+            wide_sums: Engine::default(),
+            small_counts: Engine::new(|_| 1.0),
+            counts: Engine::default(),
+            is_proper: sums.chain([start_sum]).all(|sum| sum < 1.01),
+            has_moderate_weights: false,
+            is_binary,
+            has_cheap_cycle: false,
+            grammar,
+            index,
+        };
+        let weights = parser.wide_sums.weights(&parser)?;
+        let (reduced, steps) = (&parser.index.reduced, weights.closure.steps());
+        let among_links = steps
+            .iter()
+            .any(|step| step.target == step.source && step.weight.to_f64() > 100.0);
+        let among_empties = reduced
+            .empty_rules()
+            .any(|at| weights.rules[at] != Wide::ONE && weights.rules[at].to_f64() > 0.99);
+        (parser.has_moderate_weights, parser.has_cheap_cycle) =
+            (has_moderate_weights(weights), among_links || among_empties);
+        Ok(parser)
+    }
+
+    /// The grammar, with weights even if it came without.
+    pub fn grammar(&self) -> &Grammar {
+        &self.grammar
+    }
+
+    /// Cuts a text into the grammar's units: words between ASCII white space, or characters.
+    pub fn tokens<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        match self.grammar.unit() {
+            Unit::Words => text::tokens(line).collect(),
+            Unit::Characters => line.split_inclusive(|_| true).collect(),
+        }
+    }
+
+    /// The most probable derivation.
+    pub fn parse(&self, tokens: &[&str]) -> Result<Parse, NoParse> {
+        let sentence = self.look_up(tokens)?;
+        if self.is_proper && !self.has_cheap_cycle && tokens.len() <= MAX_SINGLE_TOKENS {
+            let chart = self.viterbi(&self.best, &sentence)?;
+            if chart.total().0 > -MAX_SINGLE_SCORE {
+                return chart.best_tree(tokens);
+            }
+        }
+        self.viterbi(&self.precise_best, &sentence)?
+            .best_tree(tokens)
+    }
+
+    /// Every derivation, the most probable first: `take(k)` gives the k best.
+    pub fn kbest(&self, tokens: &[&str]) -> Result<Derivations<'_>, NoParse> {
+        Ok(Derivations::new(
+            self.viterbi(&self.precise_best, &self.look_up(tokens)?)?,
+            tokens,
+        ))
+    }
+
+    /// The natural logarithm of the sum over all derivations.
+    pub fn logprob(&self, tokens: &[&str]) -> Result<f64, NoParse> {
+        Ok(self.inside(&self.look_up(tokens)?)?.logprob())
+    }
+
+    /// How many derivations of positive weight there are.
+    pub fn count(&self, tokens: &[&str]) -> Result<Count, NoParse> {
+        let sentence = self.look_up(tokens)?;
+        // Floats count exactly below 2^53, where there is no cycle.
+        if self.small_counts.weights(self).is_ok() {
+            let chart = self
+                .small_counts
+                .fill(self, &sentence, true, &mut |_, _| 1.0)?;
+            match chart.total() {
+                0.0 => return Err(self.explain(&sentence, chart)),
+                total if total < (1u64 << f64::MANTISSA_DIGITS) as f64 => {
+                    return Ok((total as u64).into());
+                }
+                _ => {}
+            }
+        }
+        let chart = self.counts.fill(self, &sentence, true, &mut |_, _| 1.0)?;
+        match chart.total() {
+            total if total == Count::ZERO => Err(self.explain(&sentence, chart)),
+            total if total.is_huge() => Err(NoParse::CountTooLarge),
+            total => Ok(total),
+        }
+    }
+
+    pub(super) fn look_up(&self, tokens: &[&str]) -> Result<Vec<Cow<'_, [Tag]>>, NoParse> {
+        if tokens.len() > self.limits.tokens {
+            return Err(NoParse::TooLong {
+                tokens: tokens.len(),
+                limit: self.limits.tokens,
+            });
+        }
+        self.lexicon.look_up(tokens)
+    }
+
+    fn viterbi<'a, S: Number>(
+        &'a self,
+        engine: &'a Engine<S>,
+        sentence: &Sentence,
+    ) -> Result<Filled<'a, S>, NoParse> {
+        // Every tree pays for each word's likeliest tag at least. Leaving that out saves precision.
+        let chart = engine.fill(self, sentence, true, &mut |_, tags| 1.0 / likeliest(tags))?;
+        if chart.total() == S::ZERO {
+            return Err(self.explain(sentence, chart));
+        }
+        Ok(chart)
+    }
+}
