@@ -1,11 +1,14 @@
-//! Reads and writes grammar files in every format.
+//! Reads and writes grammar files in every format, and parses lines with them.
 
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use chart::sparse::Parser;
 use grammar_core::{Grammar, compiled, nltk, text};
+use rayon::prelude::*;
 
+use crate::lines::Line;
 use crate::{Global, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -48,6 +51,11 @@ impl Reading {
         Ok(grammar)
     }
 
+    /// Reads a grammar and makes it ready to parse with.
+    pub fn parser(self, path: &Path, global: &Global) -> Result<Parser> {
+        Parser::new(self.read(path, global)?).with_context(|| path.display().to_string())
+    }
+
     fn decode(self, bytes: &[u8], global: &Global) -> Result<Grammar> {
         let Self { normalise } = self;
         if bytes.starts_with(compiled::MAGIC) {
@@ -71,4 +79,18 @@ pub fn write(grammar: &Grammar, path: Option<&Path>, format: Option<Format>) -> 
         Format::Bin => compiled::write(grammar),
     };
     files::write(path, bytes)
+}
+
+/// Cuts each line into the grammar's tokens and answers it, on all threads.
+pub fn answer_each<T: Send>(
+    parser: &Parser,
+    lines: &[Line],
+    answer: impl Fn(&[&str]) -> T + Sync,
+) -> Vec<T> {
+    // One long line can cost as much as a thousand others, so each is a task of its own.
+    lines
+        .par_iter()
+        .with_max_len(1)
+        .map(|line| answer(&parser.tokens(line.text)))
+        .collect()
 }

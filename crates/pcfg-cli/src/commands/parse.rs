@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use chart::sparse::{NoParse, Parser};
 
 use crate::Global;
+use crate::grammar_file::{Reading, answer_each};
 use crate::lines::Stream;
+use crate::records::{Parsed, Record};
 
 /// Print a tree for each sentence
 #[derive(Debug, clap::Args)]
@@ -19,6 +22,11 @@ pub struct Args {
     /// Which tree to choose
     #[arg(long, value_enum, default_value_t)]
     pub decode: Decode,
+    /// Print up to K trees of a grammar file, best first: with tabs between them, or as the key `kbest`
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub kbest: Option<u32>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -31,7 +39,43 @@ pub enum Decode {
 }
 
 impl Args {
-    pub fn run(&self, _global: &Global) -> Result<()> {
-        bail!("parsing with a grammar file is not implemented")
+    pub fn run(&self, global: &Global) -> Result<()> {
+        let [path] = &self.grammars[..] else {
+            bail!(
+                "expected one grammar file; give the sentences with -i FILE or on standard input"
+            );
+        };
+        ensure!(
+            self.kbest.is_none() || self.decode == Decode::Viterbi,
+            "--kbest lists the most probable derivations, so it does not go with --decode mbr"
+        );
+        let parser = self.reading.parser(path, global)?;
+        self.stream.run(global, |lines| {
+            Ok(answer_each(&parser, lines, |tokens| {
+                self.parse(&parser, tokens).unwrap_or_else(|reason| Parsed {
+                    kbest: self.kbest.map(|_| Vec::new()),
+                    ..Parsed::failure(reason.to_string())
+                })
+            }))
+        })
+    }
+
+    fn parse(&self, parser: &Parser, tokens: &[&str]) -> Result<Parsed, NoParse> {
+        let record = |parse: chart::sparse::Parse| Parsed::new(parse.tree, parse.logprob);
+        let Some(k) = self.kbest else {
+            return match self.decode {
+                Decode::Viterbi => parser.parse(tokens).map(record),
+                Decode::Mbr => parser.minimum_risk(tokens).map(record),
+            };
+        };
+        let best: Vec<_> = parser
+            .kbest(tokens)?
+            .take(k as usize)
+            .collect::<Result<_, _>>()?;
+        let first = record(best[0].clone());
+        Ok(Parsed {
+            kbest: Some(best.into_iter().map(record).collect()),
+            ..first
+        })
     }
 }
