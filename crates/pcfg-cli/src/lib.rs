@@ -63,7 +63,7 @@ fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
 
 /// The `main` of both binaries: sets up logging and threads, and turns errors into exit codes.
 pub fn main(run: impl FnOnce(Cli) -> Result<ExitCode>) -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse_arguments().unwrap_or_else(|error| error.exit());
     log::start(cli.global.quiet);
     let outcome = rayon::ThreadPoolBuilder::new()
         .num_threads(cli.global.threads())
@@ -78,6 +78,16 @@ pub fn main(run: impl FnOnce(Cli) -> Result<ExitCode>) -> ExitCode {
             ExitCode::from(BAD_INPUT)
         }
     }
+}
+
+/// In `pcfg eval --evalb GOLD PRED` the flag takes GOLD for its optional value, and PRED is then
+/// missing. So a line that fails is tried again with that flag last.
+fn parse_arguments() -> Result<Cli, clap::Error> {
+    Cli::try_parse().or_else(|error| {
+        let mut arguments: Vec<_> = std::env::args_os().collect();
+        arguments.sort_by_key(|argument| argument == "--evalb");
+        Cli::try_parse_from(arguments).map_err(|_| error)
+    })
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -19,6 +19,7 @@ mod corpus;
 mod error;
 pub mod eval;
 pub mod evalb;
+pub mod extract;
 mod normalisation;
 mod punctuation;
 mod read;

@@ -158,9 +158,9 @@ fn tree_documents(path: &Path, options: &ReadOptions) -> Result<Vec<Document>, E
     Ok(documents)
 }
 
-/// Whether a folder has a file of trees, judged by the files' names and openings.
-pub fn holds_trees(folder: &Path) -> bool {
-    let openings = source::openings(folder);
+/// Whether a file, or any in a folder or archive, has trees, judged by names and openings.
+pub fn holds_trees(path: &Path) -> bool {
+    let openings = source::openings(path);
     openings.is_ok_and(|mut found| keep_trees(&mut found, &ReadOptions::default()))
 }
 

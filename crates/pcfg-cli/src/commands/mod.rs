@@ -2,6 +2,7 @@
 
 pub mod convert;
 pub mod eval;
+pub mod extract;
 pub mod induce;
 pub mod parse;
 pub mod sample;
@@ -22,6 +23,7 @@ pub enum Command {
     Convert(convert::Args),
     Sample(sample::Args),
     Eval(eval::Args),
+    Extract(extract::Args),
     Sentences(sentences::Args),
 }
 
@@ -45,6 +47,7 @@ impl Command {
             Self::Convert(args) => args.run(global)?,
             Self::Sample(args) => args.run(global)?,
             Self::Eval(args) => args.run(global)?,
+            Self::Extract(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,
         }
         Ok(ExitCode::SUCCESS)

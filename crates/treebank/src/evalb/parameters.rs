@@ -74,6 +74,12 @@ impl FromStr for Parameters {
                 _ => return Err(unreadable()),
             }
         }
+        if file.trim().is_empty() {
+            return Err(ParameterError {
+                line: 1,
+                text: String::new(),
+            });
+        }
         Ok(parameters)
     }
 }

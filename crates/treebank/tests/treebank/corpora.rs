@@ -1,7 +1,8 @@
 //! Real treebanks, against counts and baselines from other tools.
 
 use treebank::eval::{Gold, Protocol};
-use treebank::{Error, ReadOptions, Treebank};
+use treebank::transform::{clean, words};
+use treebank::{Error, Normalisation, ReadOptions, Treebank};
 
 use crate::shared;
 
@@ -74,4 +75,24 @@ fn masc_names_its_broken_file_and_reads_without_it() {
     assert!(lenient.trees().len() > 5700 && (1..10).contains(&lenient.broken()));
     let mut tokens = lenient.trees().iter().flat_map(|tree| tree.tokens());
     assert_eq!(tokens.find(|token| token.trim().is_empty()), None);
+}
+
+#[test]
+fn spelling_and_tags_nearly_always_drop_the_same_tokens() {
+    let Some(treebank) = read("corpora/treebank.zip", false) else {
+        return;
+    };
+    let differing = treebank
+        .unwrap()
+        .trees()
+        .iter()
+        .map(clean)
+        .filter(|tree| {
+            let tokens: Vec<&str> = tree.tokens().collect();
+            let by_spelling = Normalisation::Standard.kept(&tokens).map(|at| tokens[at]);
+            !by_spelling.eq(words(tree, Some(&Default::default())))
+        })
+        .count();
+    // In that one, a word is tagged as a quotation mark.
+    assert_eq!(differing, 1);
 }

@@ -3,6 +3,7 @@
 mod corpora;
 mod eval;
 mod evalb;
+mod extract;
 mod reading;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,51 @@
+//! What every command shares: pipes, encodings, exit codes and the second binary.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use crate::Folder;
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = Folder::with(&[("t.mrg", &"(S (N dogs) (V bark))\n".repeat(20_000))]);
+    let mut command = folder.command("sentences t.mrg");
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn other_encodings_must_be_named() {
+    let folder = Folder::with(&[]);
+    fs::write(folder.path("t.mrg"), b"(S a)\n(S caf\xe9)").unwrap();
+    let message = folder.error("sentences t.mrg", "");
+    assert!(message.starts_with("error: t.mrg: line 2") && message.contains("--encoding"));
+    assert_eq!(
+        folder.ok("sentences t.mrg --encoding latin1", ""),
+        "a\ncafé\n"
+    );
+    assert!(
+        folder
+            .error("sentences t.mrg --encoding klingon", "")
+            .contains("not an encoding")
+    );
+}
+
+#[test]
+fn without_its_second_binary_pcfg_says_how_to_get_it() {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let alone = folder.path().join("pcfg");
+    fs::hard_link(env!("CARGO_BIN_EXE_pcfg"), &alone).unwrap();
+    let output = Command::new(alone)
+        .arg("parse")
+        .arg(folder.path())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cargo build --release"));
+}

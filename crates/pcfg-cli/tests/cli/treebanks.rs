@@ -1,0 +1,94 @@
+//! `sentences`, `extract` and `eval`.
+
+use std::fs;
+
+use crate::{Folder, shared};
+
+const GOLD: &str = "\
+( (S (NP (DT The) (NN dog)) (VP (VBD saw) (NP (DT a) (NN cat))) (. .)))
+( (S (NP (-NONE- *)) (VP (VB Feed) (NP (DT the) (NN cat))) (. !)))
+";
+
+#[test]
+fn sentences_are_printed_with_or_without_punctuation() {
+    let folder = Folder::with(&[]);
+    assert_eq!(
+        folder.ok("sentences -", GOLD),
+        "The dog saw a cat .\nFeed the cat !\n"
+    );
+    assert_eq!(
+        folder.ok("sentences - --words-only", GOLD),
+        "The dog saw a cat\nFeed the cat\n"
+    );
+}
+
+#[test]
+fn eval_takes_trees_from_a_pipe_or_a_folder() {
+    let right = "(X The (X dog (X saw (X a cat))))\n(X Feed (X the cat))\n";
+    let folder = Folder::with(&[("gold.mrg", GOLD), ("out/trees.txt", right)]);
+    let report = folder.json("eval gold.mrg - --json", right);
+    assert_eq!(report["corpus_f1"], 75.0);
+    assert_eq!(
+        report["sentence_f1"],
+        report["baselines"]["right"]["sentence_f1"]
+    );
+    assert_eq!(folder.json("eval gold.mrg out --json", ""), report);
+    assert!(
+        folder
+            .ok("eval gold.mrg out", "")
+            .contains("Predicted               83.3       75.0")
+    );
+}
+
+#[test]
+fn the_evalb_flag_may_stand_anywhere() {
+    let folder = Folder::with(&[("g", GOLD), ("my.prm", "LABELED 0\nDELETE_LABEL -NONE-")]);
+    let relabelled = GOLD.replace("VP", "XP");
+    for line in [
+        "eval g - --evalb --json",
+        "eval --json --evalb g -",
+        "eval g --evalb - --json",
+    ] {
+        assert_eq!(folder.json(line, &relabelled)["f1"], 500.0 / 7.0, "{line}");
+    }
+    assert_eq!(
+        folder.json("eval --evalb my.prm g - --json", &relabelled)["f1"],
+        100.0
+    );
+}
+
+#[test]
+fn evalb_says_how_many_sentences_it_left_out() {
+    let Some(cases) = shared("cases/evalb") else {
+        return;
+    };
+    let mut command =
+        Folder::with(&[]).command("eval --json sample.gld sample.tst --evalb sample.prm");
+    let output = command.current_dir(cases).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let figures =
+        ["precision", "recall", "f1"].map(|key| format!("{:.2}", report[key].as_f64().unwrap()));
+    assert_eq!(figures, ["90.53", "87.76", "89.12"]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cover 17 of 24 sentences"));
+}
+
+#[test]
+fn extract_never_writes_over_trees() {
+    let folder = Folder::with(&[("a.mrg", GOLD), ("b.mrg", GOLD)]);
+    assert!(
+        folder
+            .error("extract -o a.mrg b.mrg", "")
+            .contains("a.mrg holds trees")
+    );
+    assert_eq!(fs::read_to_string(folder.path("a.mrg")).unwrap(), GOLD);
+}
+
+#[test]
+fn extract_gives_the_same_file_every_time() {
+    let folder = Folder::with(&[("a.mrg", GOLD)]);
+    assert_eq!(
+        folder.ok("extract a.mrg --threads 1", ""),
+        folder.ok("extract a.mrg", "")
+    );
+    assert!(folder.ok("extract a.mrg --raw", "").contains("-NONE-"));
+}
