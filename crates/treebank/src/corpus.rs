@@ -8,9 +8,8 @@ use grammar_core::text;
 use indexmap::IndexSet;
 
 use crate::punctuation::is_mark;
-use crate::read::keep_trees;
 use crate::transform::{clean, words};
-use crate::{Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
+use crate::{Contents, Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
 
 /// Sentences of word ids, back to back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,15 +80,10 @@ impl Corpus {
         options: &ReadOptions,
     ) -> Result<Self, Error> {
         let mut corpus = Self::new(normalisation);
-        for path in paths.iter().map(AsRef::as_ref) {
-            let mut documents = source::documents(path)?;
-            if keep_trees(&mut documents, options) {
-                let treebank = Treebank::from_documents(source::name(path), documents, options)?;
-                corpus.add_trees(&treebank, options);
-                continue;
-            }
-            for document in documents {
-                corpus.add_text(&document.text(options.encoding)?);
+        for path in paths {
+            match Contents::read(path.as_ref(), options)? {
+                Contents::Trees(treebank) => corpus.add_trees(&treebank, options),
+                Contents::Text(text) => corpus.add_text(&text),
             }
         }
         let file = source::names(paths);

@@ -32,6 +32,6 @@ pub use corpus::{Corpus, Sentences};
 pub use error::Error;
 pub use normalisation::{Encoded, NUMBER, Normalisation};
 pub use punctuation::{Punctuation, is_punctuation};
-pub use read::{ReadOptions, Treebank, holds_trees, looks_like_trees};
+pub use read::{Contents, ReadOptions, Treebank, holds_trees, looks_like_trees};
 pub use restore::restore;
 pub use vocabulary::Vocabulary;

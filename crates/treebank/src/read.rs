@@ -22,6 +22,35 @@ pub struct ReadOptions {
     pub punctuation: Punctuation,
 }
 
+/// What a file, a folder or an archive holds.
+#[derive(Clone, Debug)]
+pub enum Contents {
+    Trees(Treebank),
+    /// The files' lines as they are, one file after another.
+    Text(String),
+}
+
+impl Contents {
+    pub fn read(path: &Path, options: &ReadOptions) -> Result<Self, Error> {
+        let mut documents = source::documents(path)?;
+        if keep_trees(&mut documents, options) {
+            let treebank = Treebank::from_documents(source::name(path), documents, options)?;
+            return Ok(Self::Trees(treebank));
+        }
+        let mut texts = documents
+            .into_iter()
+            .map(|document| document.text(options.encoding));
+        let mut all = texts.next().transpose()?.unwrap_or_default();
+        for text in texts {
+            if !all.is_empty() && !all.ends_with(['\n', '\r']) {
+                all.push('\n');
+            }
+            all += &text?;
+        }
+        Ok(Self::Text(all))
+    }
+}
+
 /// Trees as their files have them, in order.
 #[derive(Clone, Debug, Default)]
 pub struct Treebank {
@@ -93,7 +122,7 @@ impl Treebank {
         }
     }
 
-    pub(crate) fn from_documents(
+    fn from_documents(
         name: String,
         documents: Vec<Document>,
         options: &ReadOptions,
@@ -165,7 +194,7 @@ pub fn holds_trees(path: &Path) -> bool {
 }
 
 /// If any of the documents hold trees, keeps just those and returns true.
-pub(crate) fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -> bool {
+fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -> bool {
     // The Penn Treebank has each tree twice: with tags in `.mrg`, and without in `.prd`.
     let merged = documents.iter().any(|file| file.has_extension(&["mrg"]));
     let holds_trees = |file: &Document| {

@@ -1,6 +1,7 @@
 //! What every command shares: pipes, encodings, exit codes and the second binary.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
 use crate::Folder;
@@ -48,4 +49,27 @@ fn without_its_second_binary_pcfg_says_how_to_get_it() {
         .unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cargo build --release"));
+}
+
+#[test]
+fn a_line_is_answered_before_the_next_is_typed() {
+    let folder = Folder::with(&[("g.cfg", "S -> 'a' S | 'a'")]);
+    let mut command = folder.command("parse g.cfg");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+    let huge = "a ".repeat(1 << 20);
+    for (line, tree) in [
+        ("a", "(S a)"),
+        ("", "(())"),
+        (&huge, "(())"),
+        ("a a\r", "(S a (S a))"),
+    ] {
+        writeln!(child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        assert_eq!(answers.next().unwrap().unwrap(), tree);
+    }
+    assert!(child.wait().unwrap().success());
 }

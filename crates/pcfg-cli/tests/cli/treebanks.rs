@@ -92,3 +92,37 @@ fn extract_gives_the_same_file_every_time() {
     );
     assert!(folder.ok("extract a.mrg --raw", "").contains("-NONE-"));
 }
+
+#[test]
+fn an_extracted_grammar_parses_anything_in_the_treebanks_labels() {
+    let folder = Folder::with(&[("a.mrg", GOLD)]);
+    folder.ok("extract a.mrg -o g.pcfg", "");
+    let parsed = folder.ok("parse g.pcfg", "The zebra saw a cat .\n. ( saw saw The\n");
+    let [usual, odd] = parsed.lines().collect::<Vec<_>>()[..] else {
+        panic!("{parsed}")
+    };
+    let expected = "(TOP (S (NP (DT The) (NN zebra)) (VP (VBD saw) (NP (DT a) (NN cat))) (. .)))";
+    assert_eq!(usual, expected);
+    assert_eq!(folder.ok("sentences -", odd), ". ( saw saw The\n");
+}
+
+#[test]
+fn the_default_grammar_of_the_penn_sample_passes_75_f1() {
+    let Some(archive) = shared("corpora/treebank.zip") else {
+        return;
+    };
+    let sample = treebank::Treebank::read(&[archive], &Default::default()).unwrap();
+    let lines: Vec<String> = sample
+        .trees()
+        .iter()
+        .map(|tree| format!("{tree}\n"))
+        .collect();
+    let split = (0..lines.len()).position(|index| sample.origin(index).contains("wsj_0180"));
+    let (train, test) = lines.split_at(split.unwrap());
+    let folder = Folder::with(&[("train", &train.concat()), ("test", &test.concat())]);
+    folder.ok("extract train -o g.pcfg", "");
+    let parsed = folder.ok("parse g.pcfg", &folder.ok("sentences test", ""));
+    let report = &folder.json("eval test - --evalb --json", &parsed)["cutoff"];
+    assert_eq!(report["valid"], 230);
+    assert!(report["f1"].as_f64().unwrap() > 75.0, "{report}");
+}

@@ -106,3 +106,11 @@ fn bad_files_are_named_with_the_cause() {
     fs::write(&path, "今日は晴れです。\n").unwrap();
     assert!(matches!(corpus(&path), Err(Error::NoSentences { .. })));
 }
+
+#[test]
+fn text_files_in_a_folder_do_not_run_together() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("1.txt"), "a b").unwrap();
+    fs::write(folder.path().join("2.txt"), "\u{feff}c d\n").unwrap();
+    assert_eq!(corpus(folder.path()).unwrap(), "a b|c d");
+}
