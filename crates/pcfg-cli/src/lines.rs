@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use grammar_core::Unit;
 use grammar_core::text::{self, Decoder, Encoding};
 use rayon::prelude::*;
 
@@ -47,10 +48,23 @@ impl Stream {
     pub fn run<R: Record>(
         &self,
         global: &Global,
+        answer: impl FnMut(&[Line]) -> Result<Vec<R>>,
+    ) -> Result<()> {
+        self.run_over(Unit::Words, global, answer)
+    }
+
+    /// As [`Self::run`]. Lines of characters may look like anything, so they draw no advice.
+    pub fn run_over<R: Record>(
+        &self,
+        unit: Unit,
+        global: &Global,
         mut answer: impl FnMut(&[Line]) -> Result<Vec<R>>,
     ) -> Result<()> {
         let (source, name) = files::open(self.input.as_deref())?;
         for_each_batch(source, &name, global.encoding, |batch| {
+            if unit == Unit::Words && batch[0].number == 1 {
+                advise(&name, batch);
+            }
             let fits = |line: &Line| line.text.len() <= MAX_LINE_BYTES;
             for lines in batch.chunk_by(|left, right| fits(left) && fits(right)) {
                 let records = if fits(&lines[0]) {
@@ -84,6 +98,16 @@ impl Stream {
         });
         let pieces: Vec<String> = pieces.collect::<Result<_>>()?;
         pieces.iter().try_for_each(files::print)
+    }
+}
+
+/// A grammar with unknown-word classes parses anything, so a mix-up would otherwise go unseen.
+fn advise(name: &str, first: &[Line]) {
+    let opening: Vec<&str> = first.iter().take(100).map(|line| line.text).collect();
+    if treebank::looks_like_trees(&opening.join("\n")) {
+        tracing::warn!("{name} holds trees, not sentences; `pcfg sentences` prints their text");
+    } else if treebank::looks_untokenised(first.iter().map(Line::tokens)) {
+        tracing::warn!("{name} is not tokenised; put spaces between words and punctuation");
     }
 }
 

@@ -126,17 +126,10 @@ impl Corpus {
         }
     }
 
-    /// Whether punctuation still clings to the words. In tokenised text only the odd
-    /// abbreviation ends a line with a full stop of its own.
     fn is_untokenised(&self) -> bool {
-        let clings = |id: &u32, marks: &[char]| self.spellings[*id as usize].ends_with(marks);
-        let prose = self.sentences.iter().filter(|sentence| {
-            sentence
-                .last()
-                .is_some_and(|id| clings(id, &['.', '?', '!', '"', '”']))
-                || sentence.iter().any(|id| clings(id, &[',']))
-        });
-        self.normalisation.drops_punctuation() && 4 * prose.count() > self.sentences.len()
+        let spell = |id: &u32| &*self.spellings[*id as usize];
+        let sentences = self.sentences.iter().map(|ids| ids.iter().map(spell));
+        self.normalisation.drops_punctuation() && looks_untokenised(sentences)
     }
 
     /// The unknown word and the `size` commonest forms.
@@ -166,4 +159,20 @@ impl Corpus {
         }
         sentences
     }
+}
+
+/// Whether punctuation clings to the words in many of the sentences. In tokenised text, only the
+/// odd abbreviation ends a sentence with a full stop of its own.
+pub fn looks_untokenised<'a, S>(sentences: impl ExactSizeIterator<Item = S>) -> bool
+where
+    S: IntoIterator<Item = &'a str, IntoIter: DoubleEndedIterator>,
+{
+    let clings =
+        |token: &str, marks: &[char]| token.ends_with(marks) && token.contains(char::is_alphabetic);
+    let total = sentences.len();
+    let prose = sentences.map(S::into_iter).map(|mut tokens| {
+        let last = tokens.next_back().unwrap_or_default();
+        clings(last, &['.', '?', '!', '"', '”']) || tokens.any(|token| clings(token, &[',']))
+    });
+    4 * prose.filter(|&prose| prose).count() > total
 }

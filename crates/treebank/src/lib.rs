@@ -28,7 +28,7 @@ mod source;
 pub mod transform;
 mod vocabulary;
 
-pub use corpus::{Corpus, Sentences};
+pub use corpus::{Corpus, Sentences, looks_untokenised};
 pub use error::Error;
 pub use normalisation::{Encoded, NUMBER, Normalisation};
 pub use punctuation::{Punctuation, is_punctuation};

@@ -128,7 +128,9 @@ impl Treebank {
         options: &ReadOptions,
     ) -> Result<Self, Error> {
         let parts = documents.into_par_iter().map(|document| {
-            Self::from_text(&document.name, &document.text(options.encoding)?, options)
+            let (name, text) = (document.name.clone(), document.text(options.encoding)?);
+            drop(document);
+            Self::from_text(&name, &text, options)
         });
         let mut whole = Self::named(name);
         // Collected first, so that the error reported is the earliest one.

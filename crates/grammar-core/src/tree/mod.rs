@@ -71,6 +71,7 @@ impl Tree {
         self.nodes().filter(Node::is_leaf).map(|node| node.text())
     }
 
+    #[inline]
     pub fn token_count(&self) -> usize {
         self.nodes.last().map_or(0, |last| {
             last.tokens_before as usize + usize::from(last.end == LEAF)
@@ -152,17 +153,20 @@ impl<'a> Node<'a> {
     }
 
     /// The label, or for a leaf the token.
+    #[inline]
     pub fn text(&self) -> &'a str {
         let nodes = &self.tree.nodes;
         let start = self.index.checked_sub(1).map_or(0, |i| nodes[i].text_end);
         &self.tree.text[start as usize..nodes[self.index].text_end as usize]
     }
 
+    #[inline]
     pub fn is_leaf(&self) -> bool {
         self.tree.nodes[self.index].end == LEAF
     }
 
     /// The token under this node, if that is its only child: the node is then a tag.
+    #[inline]
     pub fn word(&self) -> Option<&'a str> {
         let child = self.at(self.index + 1);
         (self.end() == self.index + 2 && child.is_leaf()).then(|| child.text())
@@ -175,6 +179,7 @@ impl<'a> Node<'a> {
     }
 
     /// The positions of the tokens under this node.
+    #[inline]
     pub fn span(&self) -> Range<usize> {
         let end = match self.tree.nodes.get(self.end()) {
             Some(next) => next.tokens_before as usize,
@@ -183,6 +188,7 @@ impl<'a> Node<'a> {
         self.tree.nodes[self.index].tokens_before as usize..end
     }
 
+    #[inline]
     fn end(&self) -> usize {
         match self.tree.nodes[self.index].end {
             LEAF => self.index + 1,
@@ -190,6 +196,7 @@ impl<'a> Node<'a> {
         }
     }
 
+    #[inline]
     fn at(&self, index: usize) -> Self {
         Self { index, ..*self }
     }
@@ -216,18 +223,21 @@ impl TreeBuilder {
         Self::default()
     }
 
+    #[inline]
     pub fn open(&mut self, label: &str) -> &mut Self {
         assert!(self.depth() > 0 || self.tree.is_no_parse(), "a second root");
         self.open.push(self.tree.nodes.len());
         self.push(label, u32::MAX)
     }
 
+    #[inline]
     pub fn leaf(&mut self, token: &str) -> &mut Self {
         assert!(self.depth() > 0, "a token outside the root");
         self.push(token, LEAF)
     }
 
     /// Ends the innermost open node, if there is one.
+    #[inline]
     pub fn close(&mut self) -> &mut Self {
         if let Some(index) = self.open.pop() {
             self.tree.nodes[index].end = narrow(self.tree.nodes.len());
@@ -257,6 +267,7 @@ impl TreeBuilder {
         tree
     }
 
+    #[inline]
     fn push(&mut self, text: &str, end: u32) -> &mut Self {
         self.tree.text.push_str(text);
         self.tree.nodes.push(Entry {
@@ -268,6 +279,7 @@ impl TreeBuilder {
     }
 }
 
+#[inline]
 fn narrow(offset: usize) -> u32 {
     u32::try_from(offset).expect("a tree is smaller than 4 GiB")
 }

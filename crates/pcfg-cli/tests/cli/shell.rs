@@ -73,3 +73,12 @@ fn a_line_is_answered_before_the_next_is_typed() {
     }
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn trees_or_prose_given_as_sentences_are_pointed_out() {
+    let folder = Folder::with(&[("g.cfg", "S -> 'a' '.'")]);
+    let notes = |input| String::from_utf8(folder.run("parse g.cfg", input).stderr).unwrap();
+    assert!(notes("(S (A a)\n  (B .))").contains("holds trees"));
+    assert!(notes("a.").contains("not tokenised"));
+    assert_eq!(notes("a ."), "");
+}

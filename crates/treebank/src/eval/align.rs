@@ -2,6 +2,7 @@
 //!
 //! A parser may keep all, some or none of the punctuation, and may print its own forms of words.
 
+use foldhash::HashSet;
 use grammar_core::Tree;
 
 use super::sentence::Sentence;
@@ -24,28 +25,25 @@ pub(super) fn find_words(gold: &Sentence, predicted: &Tree) -> Option<Vec<bool>>
 
 fn without_surplus(gold: &Sentence, tokens: &[&str]) -> Option<Vec<bool>> {
     let mut surplus = tokens.len().checked_sub(gold.length)?;
-    let gold_tokens: Vec<&str> = gold.tree.tokens().collect();
-    let mut next = 0;
-    let mut is_word = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        // The gold punctuation that comes before the next gold word, and that word.
-        let marks = gold.is_word[next..]
-            .iter()
-            .take_while(|is_word| !**is_word)
-            .count();
-        let (marks, rest) = gold_tokens[next..].split_at(marks);
+    let marks = gold
+        .tree
+        .tokens()
+        .zip(&gold.is_word)
+        .filter(|(_, is_word)| !**is_word);
+    let marks: HashSet<&str> = marks.map(|(token, _)| token).collect();
+    let mut words = gold.words().peekable();
+    let is_word = tokens.iter().map(|token| {
         let extra = surplus > 0
-            && rest.first() != Some(token)
-            && (marks.contains(token) || is_punctuation(token));
+            && words.peek() != Some(token)
+            && (is_punctuation(token) || marks.contains(token));
+        surplus -= usize::from(extra);
         if extra {
-            surplus -= 1;
+            Some(false)
         } else {
-            rest.first()?;
-            next += marks.len() + 1;
+            words.next().map(|_| true)
         }
-        is_word.push(!extra);
-    }
-    Some(is_word)
+    });
+    is_word.collect()
 }
 
 fn stands_for(word: &str, gold: &str) -> bool {

@@ -3,16 +3,16 @@
 mod parameters;
 mod report;
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt};
 use grammar_core::Tree;
 use rayon::prelude::*;
 
 use crate::transform::{base_label, clean, is_wrapper, tagged_tokens};
 use crate::{Error, Treebank};
-use parameters::equal;
 pub use parameters::{ParameterError, Parameters};
+use parameters::{equal, equals};
 pub use report::{Counts, Outcome, Report, Row, Summary};
 
 pub fn score(gold: &Treebank, test: &Treebank, parameters: &Parameters) -> Result<Report, Error> {
@@ -77,12 +77,8 @@ struct Bracketing<'a> {
     length: usize,
     /// The tag and token of each word that is not deleted.
     words: Vec<(&'a str, &'a str)>,
-    /// Sorted by [`order`].
+    /// Parents before children, left to right.
     brackets: Vec<Bracket<'a>>,
-}
-
-fn order((span, _): &Bracket) -> (usize, Reverse<usize>) {
-    (span.start, Reverse(span.end))
 }
 
 impl<'a> Bracketing<'a> {
@@ -114,38 +110,34 @@ impl<'a> Bracketing<'a> {
             let counts = !node.text().is_empty() && !parameters.deleted_labels.iter().any(deleted);
             (counts && !span.is_empty()).then_some((span, label))
         });
-        let mut brackets: Vec<_> = brackets.collect();
-        brackets.sort_by_key(order);
         Self {
+            brackets: brackets.collect(),
             length,
             words,
-            brackets,
         }
     }
 }
 
 /// The size of the intersection of two multisets.
 fn matches(gold: &[Bracket], test: &[Bracket], parameters: &Parameters) -> usize {
-    let mut matched = 0;
-    let mut free = Vec::new();
-    for same_span in gold.chunk_by(|a, b| a.0 == b.0) {
-        let from = test.partition_point(|bracket| order(bracket) < order(&same_span[0]));
-        let candidates = test[from..]
-            .iter()
-            .take_while(|(span, _)| *span == same_span[0].0);
-        free.clear();
-        free.extend(candidates.map(|(_, label)| *label));
-        for (_, label) in same_span {
-            let fits = |other: &&str| {
-                !parameters.labelled || equal(&parameters.equal_labels, label, other)
-            };
-            if let Some(at) = free.iter().position(fits) {
-                free.swap_remove(at);
-                matched += 1;
-            }
-        }
+    fn key<'a>(span: &Range<usize>, label: &'a str, labelled: bool) -> Bracket<'a> {
+        (span.clone(), if labelled { label } else { "" })
     }
-    matched
+    let mut free: HashMap<Bracket, usize> = HashMap::with_capacity(test.len());
+    for (span, label) in test {
+        *free
+            .entry(key(span, label, parameters.labelled))
+            .or_default() += 1;
+    }
+    let matched = gold.iter().filter(|(span, label)| {
+        equals(&parameters.equal_labels, label).any(|label| {
+            let left = free.get_mut(&key(span, label, parameters.labelled));
+            left.filter(|left| **left > 0)
+                .map(|left| *left -= 1)
+                .is_some()
+        })
+    });
+    matched.count()
 }
 
 /// The test brackets that overlap a gold bracket with neither inside the other.

@@ -84,8 +84,15 @@ impl FromStr for Parameters {
     }
 }
 
-/// Equality is by listed pairs, and so not transitive.
+/// `name`, then all that are paired with it. Equality goes by these pairs, so is not transitive.
+pub(super) fn equals<'a>(pairs: &'a [[String; 2]], name: &'a str) -> impl Iterator<Item = &'a str> {
+    let partners = pairs.iter().flat_map(|[a, b]| [(a, b), (b, a)]);
+    let partners = partners.filter(move |(one, _)| *one == name);
+    [name]
+        .into_iter()
+        .chain(partners.map(|(_, other)| other.as_str()))
+}
+
 pub(super) fn equal(pairs: &[[String; 2]], left: &str, right: &str) -> bool {
-    let listed = |[a, b]: &[String; 2]| (a == left && b == right) || (a == right && b == left);
-    left == right || pairs.iter().any(listed)
+    equals(pairs, left).any(|name| name == right)
 }

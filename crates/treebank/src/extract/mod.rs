@@ -21,13 +21,15 @@ use grammar_core::tree::Node;
 use grammar_core::{BuildError, Conventions, Grammar, GrammarBuilder, Tree, Unit};
 use rayon::prelude::*;
 
-use crate::transform::clean;
+use crate::transform::{clean, tagged_tokens};
 use annotate::Annotator;
 use lexicon::Lexicon;
-use rules::Rules;
+use rules::{Counts, Rules};
 
 /// The start symbol. It stands for the outer bracket, and EVALB ignores it.
 const START: &str = "TOP";
+/// Annotated trees are large, so only this many are held.
+const TREES_AT_ONCE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -86,38 +88,35 @@ pub fn grammar(trees: &[Tree], settings: &Settings) -> Result<Grammar, BuildErro
         return Err(BuildError::Empty);
     }
     let annotator = Annotator::new(&trees, settings);
-    let annotated: Vec<Tree> = trees
-        .par_iter()
-        .map(|tree| annotator.annotate(tree))
-        .collect();
 
     let mut builder = GrammarBuilder::new(Unit::Words);
     let start = builder.nonterminal(START);
     builder.start(start, 1.0);
     let mut rules = Rules::new(&annotator, settings);
     let mut lexicon = Lexicon::default();
-    for node in annotated
-        .iter()
-        .flat_map(Tree::nodes)
-        .filter(|node| !node.is_leaf())
-    {
-        match node.word() {
-            Some(word) => {
-                let tag = builder.nonterminal(node.text());
-                lexicon.add(
-                    tag,
-                    annotator.label(node.text()),
-                    word,
-                    node.span().start == 0,
-                );
+    for trees in trees.chunks(TREES_AT_ONCE) {
+        let annotated: Vec<Tree> = trees
+            .par_iter()
+            .map(|tree| annotator.annotate(tree))
+            .collect();
+        for (tree, annotated) in trees.iter().zip(&annotated) {
+            // The lexicon outlives the annotated trees, so it borrows from the others.
+            let words: Vec<_> = tagged_tokens(tree).collect();
+            for node in annotated.nodes().filter(|node| !node.is_leaf()) {
+                let position = node.span().start;
+                match node.word().map(|_| words[position]) {
+                    Some((Some(label), word)) => {
+                        lexicon.add(builder.nonterminal(node.text()), label, word, position == 0);
+                    }
+                    _ => rules.add(node, &mut builder),
+                }
             }
-            None => rules.add(node, &mut builder),
         }
     }
     if settings.smoothing {
         rules.add_fragments(start, lexicon.tags(), &mut builder);
     }
-    rules.write(&mut builder);
+    rules.counts.write(&mut builder);
     lexicon.write(settings, &mut builder);
     builder.conventions(Conventions {
         hidden_prefix: (settings.horizontal.is_some() || settings.smoothing)
@@ -132,6 +131,7 @@ pub fn grammar(trees: &[Tree], settings: &Settings) -> Result<Grammar, BuildErro
 /// root label is a start symbol.
 pub fn raw_grammar(trees: &[Tree]) -> Result<Grammar, BuildError> {
     let mut builder = GrammarBuilder::new(Unit::Words);
+    let mut counts = Counts::default();
     for tree in trees {
         let Some(root) = tree.root() else { continue };
         // An outer bracket around several nodes must stay, and needs a name.
@@ -150,10 +150,10 @@ pub fn raw_grammar(trees: &[Tree]) -> Result<Grammar, BuildError> {
             let children = node
                 .children()
                 .map(|child| rules::symbol(child, &mut builder));
-            let children: Vec<_> = children.collect();
-            builder.weighted_rule(parent, &children, 1.0);
+            counts.add(parent, children.collect(), 1.0);
         }
     }
+    counts.write(&mut builder);
     Ok(builder.build()?.normalised())
 }
 

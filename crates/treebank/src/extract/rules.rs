@@ -11,10 +11,31 @@ use super::{Settings, name};
 /// The chance of a row of fragments: low enough that it is chosen when nothing else parses.
 const FRAGMENTS_CHANCE: f64 = 1e-12;
 
+/// Each distinct rule once, in the order first seen.
+#[derive(Default)]
+pub(super) struct Counts(IndexMap<(NonterminalId, Vec<Symbol>), f64, RandomState>);
+
+impl Counts {
+    pub fn add(&mut self, parent: NonterminalId, children: Vec<Symbol>, count: f64) {
+        *self.0.entry((parent, children)).or_default() += count;
+    }
+
+    fn total(&self, parent: NonterminalId) -> f64 {
+        let own = self.0.iter().filter(|(rule, _)| rule.0 == parent);
+        own.map(|(_, count)| count).sum()
+    }
+
+    pub fn write(self, builder: &mut GrammarBuilder) {
+        for ((parent, children), count) in self.0 {
+            builder.weighted_rule(parent, &children, count);
+        }
+    }
+}
+
 pub(super) struct Rules<'a> {
     annotator: &'a Annotator<'a>,
     settings: &'a Settings,
-    counts: IndexMap<(NonterminalId, Vec<Symbol>), f64, RandomState>,
+    pub counts: Counts,
     phrases: IndexSet<NonterminalId, RandomState>,
 }
 
@@ -30,7 +51,7 @@ impl<'a> Rules<'a> {
         Self {
             annotator,
             settings,
-            counts: IndexMap::default(),
+            counts: Counts::default(),
             phrases: IndexSet::default(),
         }
     }
@@ -59,10 +80,11 @@ impl<'a> Rules<'a> {
                 helper.extend(["<", self.annotator.label(sister.text())]);
             }
             let helper = builder.nonterminal(&helper);
-            self.count(parent, vec![symbols[done - 1], helper.into()], 1.0);
+            self.counts
+                .add(parent, vec![symbols[done - 1], helper.into()], 1.0);
             parent = helper;
         }
-        self.count(parent, symbols[done..].into(), 1.0);
+        self.counts.add(parent, symbols[done..].into(), 1.0);
     }
 
     /// Lets `start` be any row of phrases and tags.
@@ -75,28 +97,14 @@ impl<'a> Rules<'a> {
         let prefix = &self.annotator.hidden_prefix;
         let [row, one] =
             ["fragments", "fragment"].map(|name| builder.nonterminal(&format!("{prefix}<{name}>")));
-        let trees: f64 = self
-            .counts
-            .iter()
-            .filter(|(rule, _)| rule.0 == start)
-            .map(|(_, count)| count)
-            .sum();
-        self.count(start, vec![row.into()], trees * FRAGMENTS_CHANCE);
-        self.count(row, vec![one.into(), row.into()], 1.0);
-        self.count(row, vec![one.into()], 1.0);
+        let trees = self.counts.total(start);
+        self.counts
+            .add(start, vec![row.into()], trees * FRAGMENTS_CHANCE);
+        self.counts.add(row, vec![one.into(), row.into()], 1.0);
+        self.counts.add(row, vec![one.into()], 1.0);
         let pieces = std::mem::take(&mut self.phrases).into_iter().chain(tags);
         for piece in pieces.filter(|&piece| piece != start) {
-            self.count(one, vec![piece.into()], 1.0);
-        }
-    }
-
-    fn count(&mut self, parent: NonterminalId, children: Vec<Symbol>, count: f64) {
-        *self.counts.entry((parent, children)).or_default() += count;
-    }
-
-    pub fn write(self, builder: &mut GrammarBuilder) {
-        for ((parent, children), count) in self.counts {
-            builder.weighted_rule(parent, &children, count);
+            self.counts.add(one, vec![piece.into()], 1.0);
         }
     }
 }

@@ -59,6 +59,21 @@ fn failures_are_counted_and_depth_is_no_trouble() {
 }
 
 #[test]
+fn long_chains_that_differ_are_no_trouble_either() {
+    let chain = |name| {
+        let opened: String = (0..50_000)
+            .map(|level| format!("({name}{level} "))
+            .collect();
+        trees(&format!("{opened}(T w){}", ")".repeat(50_000)))
+    };
+    let report = evalb::score(&chain("A"), &chain("B"), &Parameters::default()).unwrap();
+    assert_eq!(
+        (report.all.counts.gold, report.all.counts.matched),
+        (50_000, 0)
+    );
+}
+
+#[test]
 fn a_mistyped_parameter_is_an_error() {
     let error = "# settings\nLABELED 1\nDELETE_LABLE TOP"
         .parse::<Parameters>()
