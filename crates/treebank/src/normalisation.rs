@@ -64,6 +64,11 @@ impl Normalisation {
         })
     }
 
+    /// Whether a model with this vocabulary was trained with this punctuation mark in its text.
+    pub fn sees_mark(self, vocabulary: &Vocabulary, mark: &str) -> bool {
+        !self.drops_punctuation() && vocabulary.id(&self.form(mark)).is_some()
+    }
+
     /// A kept token's spelling in a vocabulary.
     pub fn form(self, token: &str) -> Cow<'_, str> {
         let plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_punctuation();

@@ -64,13 +64,23 @@ impl Args {
         global: &Global,
         parse: impl FnOnce(&[Vec<&str>]) -> Result<Vec<Tree>>,
     ) -> Result<()> {
+        self.run_with_marks(global, |_| false, parse)
+    }
+
+    /// The same for a model that is also given the punctuation that it `sees`.
+    pub fn run_with_marks(
+        &self,
+        global: &Global,
+        sees: impl Fn(&str) -> bool,
+        parse: impl FnOnce(&[Vec<&str>]) -> Result<Vec<Tree>>,
+    ) -> Result<()> {
         ensure!(
             self.evalb.is_none(),
             "--evalb compares labels, and an induced model's labels are its own; leave it out"
         );
         let treebank = Treebank::read(&[&self.gold], &self.treebank.options(global))?;
         let gold = self.prepare(&treebank)?;
-        let predicted = Treebank::from_trees("the model's output", parse(&gold.words())?);
+        let predicted = Treebank::from_trees("the model's output", parse(&gold.words_and(sees))?);
         self.print(&gold.score(&predicted)?)
     }
 

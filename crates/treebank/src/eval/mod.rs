@@ -85,7 +85,17 @@ impl<'a> Gold<'a> {
 
     /// The words of each scored sentence: what a model should be asked to parse.
     pub fn words(&self) -> Vec<Vec<&str>> {
-        self.scored().map(|gold| gold.words().collect()).collect()
+        self.words_and(|_| false)
+    }
+
+    /// The same, with the punctuation that is `wanted`, for a model that was trained with some.
+    pub fn words_and(&self, wanted: impl Fn(&str) -> bool) -> Vec<Vec<&str>> {
+        let sentences = self.scored().map(|gold| {
+            let tokens = gold.tree.tokens().zip(&gold.is_word);
+            let kept = tokens.filter(|&(token, &is_word)| is_word || wanted(token));
+            kept.map(|(token, _)| token).collect()
+        });
+        sentences.collect()
     }
 
     /// Tags that are scored as words, though they often occur and only ever hold punctuation.

@@ -40,6 +40,18 @@ fn punctuation_tags_and_forms_make_no_difference() {
 }
 
 #[test]
+fn a_model_is_given_the_marks_it_was_trained_with() {
+    let treebank = trees(GOLD);
+    let gold = Gold::new(&treebank, &Default::default(), Protocol::Standard).unwrap();
+    let vocabulary = treebank::Vocabulary::commonest([(",", 1)], 9);
+    let given = |preset: Normalisation| {
+        gold.words_and(|mark| preset.sees_mark(&vocabulary, mark))[0].join(" ")
+    };
+    assert_eq!(given(Normalisation::Standard), "The dog owed 5 dollars");
+    assert_eq!(given(Normalisation::Punctuated), "The dog , owed 5 dollars");
+}
+
+#[test]
 fn sentence_f1_averages_and_corpus_f1_pools() {
     let gold = "(S a b)\n(S (A a b) c d)\n(S (A a b) c)";
     let report = score(gold, "(X a b)\n(X (X a b) (X c d))\n(())");
