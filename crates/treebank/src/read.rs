@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::source::{self, Document};
 use crate::{Error, Punctuation};
 
+const PIECE_BYTES: usize = 1 << 18;
 const TREE_EXTENSIONS: [&str; 6] = ["mrg", "tree", "trees", "psd", "ptb", "penn"];
 
 #[derive(Clone, Debug, Default)]
@@ -90,7 +91,11 @@ impl Treebank {
     pub fn from_text(name: &str, text: &str, options: &ReadOptions) -> Result<Self, Error> {
         let file: Arc<str> = name.into();
         let mut treebank = Self::named(name.into());
-        for item in TreeReader::new(text) {
+        let items: Box<dyn Iterator<Item = _>> = match read_in_pieces(text) {
+            Some(trees) => Box::new(trees.map(Ok)),
+            None => Box::new(TreeReader::new(text)),
+        };
+        for item in items {
             let (line, tree) = match item {
                 Ok(found) => found,
                 Err(_) if !text.trim_start().starts_with('(') && !looks_like_trees(text) => {
@@ -170,6 +175,35 @@ impl Treebank {
         let (file, line) = &self.origins[index];
         format!("{file}, line {line}")
     }
+}
+
+/// Reads a large text on all threads, cut where a line starts with a bracket. `None` if a piece
+/// does not hold whole trees: only reading from the start can then tell what is wrong.
+fn read_in_pieces(text: &str) -> Option<impl Iterator<Item = (usize, Tree)>> {
+    let mut pieces = Vec::new();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let from = rest.floor_char_boundary(PIECE_BYTES);
+        let length = rest[from..]
+            .find("\n(")
+            .map_or(rest.len(), |at| from + at + 1);
+        pieces.push(&rest[..length]);
+        rest = &rest[length..];
+    }
+    let pieces = pieces.into_par_iter().map(|piece| {
+        let mut reader = TreeReader::new(piece);
+        let trees: Vec<_> = reader.by_ref().collect::<Result<_, _>>().ok()?;
+        Some((trees, reader.line() - 1))
+    });
+    let mut lines_before = 0;
+    let pieces = pieces.collect::<Option<Vec<_>>>()?.into_iter();
+    Some(pieces.flat_map(move |(trees, lines)| {
+        let offset = lines_before;
+        lines_before += lines;
+        trees
+            .into_iter()
+            .map(move |(line, tree)| (offset + line, tree))
+    }))
 }
 
 fn line_tree(line: &str) -> Option<Tree> {

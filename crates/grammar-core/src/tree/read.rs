@@ -63,6 +63,11 @@ impl<'a> TreeReader<'a> {
         }
     }
 
+    /// The line that reading has reached, counted from one.
+    pub fn line(&self) -> usize {
+        self.place.line
+    }
+
     /// Reads up to the next line that starts a tree and is indented no further than this one.
     /// A stray bracket spoils that whole stretch, since what closed early is only a fragment.
     fn read_stretch(&mut self) -> Result<(), BracketError> {

@@ -101,7 +101,8 @@ impl<'a> Gold<'a> {
     /// Tags that are scored as words, though they often occur and only ever hold punctuation.
     pub fn unlisted_punctuation(&self) -> Vec<&str> {
         let mut tags: BTreeMap<&str, (usize, bool)> = BTreeMap::new();
-        for gold in &self.sentences {
+        let sample = &self.sentences[..self.sentences.len().min(2000)];
+        for gold in sample {
             for ((tag, token), &is_word) in tagged_tokens(&gold.tree).zip(&gold.is_word) {
                 if let Some(tag) = tag.filter(|_| is_word) {
                     let (count, has_words) = tags.entry(tag).or_default();
@@ -110,7 +111,7 @@ impl<'a> Gold<'a> {
                 }
             }
         }
-        tags.retain(|_, (count, has_words)| !*has_words && 10 * *count >= self.sentences.len());
+        tags.retain(|_, (count, has_words)| !*has_words && 10 * *count >= sample.len());
         tags.into_keys().collect()
     }
 

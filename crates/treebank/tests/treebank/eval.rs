@@ -52,6 +52,13 @@ fn a_model_is_given_the_marks_it_was_trained_with() {
 }
 
 #[test]
+fn an_unfamiliar_punctuation_tag_is_noticed() {
+    let treebank = trees("(S (N a) (Mark ,) (V b) (Sign +) (. .))");
+    let gold = Gold::new(&treebank, &Default::default(), Protocol::Standard).unwrap();
+    assert_eq!(gold.unlisted_punctuation(), ["Mark"]);
+}
+
+#[test]
 fn sentence_f1_averages_and_corpus_f1_pools() {
     let gold = "(S a b)\n(S (A a b) c d)\n(S (A a b) c)";
     let report = score(gold, "(X a b)\n(X (X a b) (X c d))\n(())");

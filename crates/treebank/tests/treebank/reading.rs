@@ -114,3 +114,12 @@ fn text_files_in_a_folder_do_not_run_together() {
     fs::write(folder.path().join("2.txt"), "\u{feff}c d\n").unwrap();
     assert_eq!(corpus(folder.path()).unwrap(), "a b|c d");
 }
+
+#[test]
+fn a_large_file_keeps_its_trees_and_line_numbers_in_any_layout() {
+    for tree in ["(S (A é)\r\n  (B b))\r\n", "(S\n(A a) (B b))\n"] {
+        let treebank = crate::trees(&tree.repeat(50_000));
+        assert!(treebank.trees() == vec![tree.parse().unwrap(); 50_000]);
+        assert_eq!(treebank.origin(49_999), "text, line 99999");
+    }
+}
