@@ -69,10 +69,13 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
         .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
-/// The tokens of a line. Only ASCII white space separates them, as in treebanks, where a token
-/// can hold a thin or no-break space.
+/// The tokens of a line. ASCII white space separates them, as in treebanks, where a token can hold
+/// a thin or no-break space. In a line that has only other spaces, those do.
 pub fn tokens(line: &str) -> impl Iterator<Item = &str> {
-    line.split_ascii_whitespace()
+    let plain = line.split_ascii_whitespace();
+    let other = plain.clone().nth(1).is_none();
+    let plain = (!other).then_some(plain).into_iter().flatten();
+    plain.chain(other.then(|| line.split_whitespace()).into_iter().flatten())
 }
 
 #[cfg(test)]
@@ -99,6 +102,13 @@ mod tests {
         decoder.push(b"\xa9\n", false, &mut text).unwrap();
         assert_eq!(text, "a\né\n");
         assert_eq!(decoder.push(b"\xc3", true, &mut text).unwrap_err().line, 3);
+    }
+
+    #[test]
+    fn other_spaces_separate_only_where_no_plain_one_does() {
+        let split = |line| tokens(line).collect::<Vec<_>>();
+        assert_eq!(split(" 1\u{a0}000\tmm "), ["1\u{a0}000", "mm"]);
+        assert_eq!(split("犬\u{3000}が\u{a0}走る "), ["犬", "が", "走る"]);
     }
 
     #[test]
