@@ -2,7 +2,7 @@
 
 use grammar_core::algebra::Semiring;
 
-use super::values::{Best, LANES};
+use super::values::{LANES, QuickBest};
 use super::{NoParse, Parser};
 
 /// The work in one sentence's chart, or the sum over several.
@@ -54,16 +54,12 @@ impl Parser {
         let mut cost = Cost {
             cells: n * n.saturating_sub(1) / 2,
             splits: (n * n * n - n) / 6,
-            vector_operations: self
-                .best
-                .fill(self, &sentence, true, &mut |_, _| 1.0)?
-                .chart()
-                .operations,
+            vector_operations: self.quick_chart(&sentence, true)?.chart().operations,
             ..Cost::default()
         };
         // For each symbol and start, a bit for the last token of each span that it covers.
         let mut lasts: Vec<Vec<u128>> = vec![Vec::new(); self.index.symbols()];
-        let chart = self.best.fill(self, &sentence, false, &mut |_, _| 1.0)?;
+        let chart = self.quick_chart(&sentence, false)?;
         let table = chart.table();
         for end in 1..=length {
             for block in table.blocks_ending(end) {
@@ -71,7 +67,7 @@ impl Parser {
                     let lasts = &mut lasts[table.row_symbols[row] as usize];
                     lasts.resize(length + 1, 0);
                     for lane in
-                        (0..LANES).filter(|&lane| table.rows[row].0[lane] != Best::<f32>::ZERO)
+                        (0..LANES).filter(|&lane| table.rows[row].0[lane] != QuickBest::ZERO)
                     {
                         lasts[block.number * LANES + lane] |= 1 << (end - 1);
                     }

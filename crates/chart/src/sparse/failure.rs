@@ -10,7 +10,6 @@ use grammar_core::{MAX_TREE_NODES, Unit};
 
 use super::engine::Filled;
 use super::lexicon::Sentence;
-use super::values::Best;
 use super::{MAX_COUNT_BITS, Parser};
 
 /// How many of the longest spans a message names.
@@ -82,10 +81,9 @@ impl Parser {
         let reached = failed.table().length();
         // Spans to the right of the fault need a chart without prediction. Over characters, nearly
         // every substring is something, so such a chart is large and says little.
-        let again = (self.grammar.unit() == Unit::Words)
-            .then(|| self.best.fill(self, sentence, false, &mut |_, _| 1.0));
+        let again = (self.grammar.unit() == Unit::Words).then(|| self.quick_chart(sentence, false));
         let longest = match again {
-            Some(Ok(chart)) => self.longest_spans::<Best<f32>>(&chart),
+            Some(Ok(chart)) => self.longest_spans(&chart),
             _ => self.longest_spans(&failed),
         };
         NoParse::Ungrammatical(Attempt {

@@ -14,11 +14,11 @@ use std::ops::Range;
 use grammar_core::algebra::{Semiring, Step};
 use pulp::{Simd, WithSimd};
 
-use super::index::Index;
+use super::index::{Hook, Index};
 use super::join::Join;
 use super::lexicon::{Sentence, Tag};
 use super::symbol_set::SymbolSet;
-use super::table::{Block, Cell, Column, Match, Plan, Table};
+use super::table::{Block, Cell, Column, Match, Need, Plan, Table};
 use super::values::{LANES, Lanes};
 use super::weights::Weights;
 use super::{Limits, NoParse};
@@ -147,7 +147,7 @@ impl<S: Semiring> Chart<S> {
         can_begin.for_each(
             #[inline(always)]
             |symbol| {
-                if join.admit(index, index.binary.range(symbol)) {
+                if join.admit(index, symbol) {
                     index.begins_with.add(symbol, wanted);
                 }
             },
@@ -224,25 +224,36 @@ impl<S: Semiring> Chart<S> {
         } = self;
         let wide_symbols = table.plans[position].wide_symbols;
         for block in &mut table.blocks[table.columns[position].blocks.clone()] {
-            let (firings, needs) =
-                join.fire(fill.index, &table.row_symbols[block.rows.clone()], slots);
-            block.items = table.items.len()..table.items.len() + needs.len();
-            block.wide_items = needs.partition_point(|need| (need.slot as usize) < wide_symbols);
-            let parents = &mut parents[block.number];
-            needs[..block.wide_items]
-                .iter()
-                .for_each(|need| _ = parents.insert(need.parent));
-            table.needs.extend_from_slice(needs);
-            table.items.resize(block.items.end, Lanes::ZERO);
-            let (items, rows) = (
-                &mut table.items[block.items.clone()],
-                &table.rows[block.rows.clone()],
-            );
-            let weights = &fill.weights.binary[..];
+            let firings = join.fire(&table.row_symbols[block.rows.clone()]);
+            let items = table.items.spare(firings.len(), Lanes::ZERO);
+            let needs = table.needs.spare(firings.len(), Need::default());
+            let (rows, slots) = (&table.rows[block.rows.clone()], &slots[..]);
+            let hooks = &fill.index.hooks[..];
+            let weights = &fill.weights.binary[..hooks.len()];
+            let (mut count, mut previous, mut sum) = (0, Hook::NONE, Lanes::ZERO);
+            let carry = [S::ONE, S::ZERO];
             for firing in firings {
-                items[firing.item as usize]
-                    .add_scaled(&rows[firing.row as usize], &weights[firing.rule as usize]);
+                let hook = hooks[firing.rule as usize];
+                let is_new = usize::from(std::mem::replace(&mut previous, hook) != hook);
+                let mut next = Lanes::ZERO;
+                next.add_scaled(&rows[firing.left as usize], &weights[firing.rule as usize]);
+                next.add_scaled(&sum, &carry[is_new]);
+                sum = next;
+                count += is_new;
+                (items[count - 1], needs[count - 1]) = (
+                    sum.clone(),
+                    Need {
+                        parent: hook.parent(),
+                        slot: slots[hook.right() as usize],
+                    },
+                );
             }
+            block.wide_items =
+                needs[..count].partition_point(|need| (need.slot as usize) < wide_symbols);
+            parents[block.number]
+                .insert_all(needs[..block.wide_items].iter().map(|need| need.parent));
+            block.items = table.items.keep(count);
+            table.needs.keep(count);
             *operations += firings.len() as u64;
         }
     }
@@ -307,12 +318,17 @@ impl<S: Semiring> Chart<S> {
             &table.needs[range.clone()],
         );
         let sums = &mut sums[..];
-        for (need, item) in needs.iter().zip(&table.items[range]) {
+        let ((need_fours, last_needs), (item_fours, last_items)) =
+            (needs.as_chunks::<4>(), table.items[range].as_chunks::<4>());
+        for (&needs, items) in need_fours.iter().zip(item_fours) {
+            for (need, item) in needs.into_iter().zip(items) {
+                sums[need.parent as usize].add_scaled(item, &values[need.slot as usize]);
+            }
+        }
+        for (need, item) in last_needs.iter().zip(last_items) {
             sums[need.parent as usize].add_scaled(item, &values[need.slot as usize]);
         }
-        needs[block.wide_items..]
-            .iter()
-            .for_each(|need| _ = touched.insert(need.parent));
+        touched.insert_all(needs[block.wide_items..].iter().map(|need| need.parent));
         *operations += needs.len() as u64;
     }
 
@@ -371,19 +387,14 @@ impl<S: Semiring> Chart<S> {
             |symbol| sums[symbol as usize] = Lanes::ZERO,
         );
         for cell in &table.cells[cells] {
-            for (&symbol, value) in table
-                .slots(cell)
-                .iter()
-                .zip(&table.values[cell.values.clone()])
-            {
-                sums[symbol as usize].0[cell.start % LANES] = value.clone();
-                touched.insert(symbol);
+            let (symbols, lane) = (table.slots(cell), cell.start % LANES);
+            for (&symbol, value) in symbols.iter().zip(&table.values[cell.values.clone()]) {
+                sums[symbol as usize].0[lane] = value.clone();
             }
+            touched.insert_all(symbols.iter().copied());
         }
-        let first = table.rows.len();
-        table.rows.resize(first + touched.len(), Lanes::ZERO);
-        table.row_symbols.resize(table.rows.len(), 0);
-        let (rows, symbols) = (&mut table.rows[first..], &mut table.row_symbols[first..]);
+        let rows = table.rows.spare(touched.len(), Lanes::ZERO);
+        let symbols = table.row_symbols.spare(rows.len(), 0);
         let mut count = 0;
         touched.for_each(
             #[inline(always)]
@@ -395,12 +406,11 @@ impl<S: Semiring> Chart<S> {
             },
         );
         touched.clear();
-        table.rows.truncate(first + count);
-        table.row_symbols.truncate(first + count);
+        table.row_symbols.keep(count);
         if count > 0 {
             table.blocks.push(Block {
                 number,
-                rows: first..first + count,
+                rows: table.rows.keep(count),
                 items: 0..0,
                 wide_items: 0,
             });

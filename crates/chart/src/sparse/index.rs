@@ -29,6 +29,24 @@ pub(super) struct Start {
     pub place: usize,
 }
 
+/// What the rules that make one item have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Hook(u64);
+
+impl Hook {
+    pub const NONE: Self = Self(u64::MAX);
+
+    #[inline(always)]
+    pub fn parent(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline(always)]
+    pub fn right(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+}
+
 pub(super) struct Index {
     /// Its symbols have the new numbers.
     pub reduced: Reduced,
@@ -40,6 +58,9 @@ pub(super) struct Index {
     pub starts: Vec<Start>,
     /// By right child, then in order of parent, then most probable first.
     pub binary: Groups<BinaryRule>,
+    /// The same rules' left children, and their right children with their parents.
+    pub lefts: Vec<u32>,
+    pub hooks: Vec<Hook>,
     /// The reduced grammar's links, by parent.
     pub links: Groups<u32>,
     /// The rules that can stand in an empty tree, by parent.
@@ -72,6 +93,10 @@ impl Index {
             )
         });
         let corners = left_corners(&reduced, &binary, cell_symbols);
+        let binary = Groups::new(
+            cell_symbols,
+            binary.into_iter().map(|rule| (rule.right, rule)),
+        );
         let starts = grammar
             .starts()
             .iter()
@@ -84,10 +109,13 @@ impl Index {
                     place,
                 })
                 .collect(),
-            binary: Groups::new(
-                cell_symbols,
-                binary.into_iter().map(|rule| (rule.right, rule)),
-            ),
+            lefts: binary.values().iter().map(|rule| rule.left).collect(),
+            hooks: binary
+                .values()
+                .iter()
+                .map(|rule| Hook(u64::from(rule.right) << 32 | u64::from(rule.parent)))
+                .collect(),
+            binary,
             links: Groups::new(
                 cell_symbols,
                 reduced

@@ -3,22 +3,17 @@
 //!
 //! Which rules pass is unpredictable, so the loops keep or drop a rule without a branch.
 
-use std::ops::Range;
-
 use super::index::Index;
-use super::table::Need;
 
 const ABSENT: u32 = u32::MAX;
 
-/// One rule meeting one row.
+/// A rule, and its left child's symbol or row.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Firing {
+#[repr(align(8))]
+pub(super) struct Meeting {
     /// An index into the index's binary rules.
     pub rule: u32,
-    /// Counted from the block's first row.
-    pub row: u32,
-    /// Counted from the block's first item.
-    pub item: u32,
+    pub left: u32,
 }
 
 pub(super) struct Join {
@@ -26,87 +21,112 @@ pub(super) struct Join {
     is_live: Vec<bool>,
     /// For each symbol, its row in the block at hand.
     rows: Vec<u32>,
-    candidates: Vec<u32>,
+    candidates: Vec<Meeting>,
     candidate_count: usize,
-    firings: Vec<Firing>,
-    needs: Vec<Need>,
+    firings: Vec<Meeting>,
 }
 
 impl Join {
     pub fn new(index: &Index) -> Self {
-        let rules = index.binary.values().len() + 1;
         Self {
             is_live: vec![false; index.symbols()],
             rows: vec![ABSENT; index.symbols()],
-            candidates: vec![0; rules],
+            candidates: vec![Meeting::default(); index.lefts.len()],
             candidate_count: 0,
-            firings: vec![Firing::default(); rules],
-            needs: vec![Need::default(); rules],
+            firings: vec![Meeting::default(); index.lefts.len()],
         }
     }
 
     /// Starts on a position at which these symbols end.
     #[inline(always)]
     pub fn begin(&mut self, ending: &[u32]) {
-        ending
-            .iter()
-            .for_each(|&symbol| self.is_live[symbol as usize] = true);
+        mark(&mut self.is_live, ending, |_| true);
         self.candidate_count = 0;
     }
 
     /// Undoes [`begin`](Self::begin).
     #[inline(always)]
     pub fn end(&mut self, ending: &[u32]) {
-        ending
-            .iter()
-            .for_each(|&symbol| self.is_live[symbol as usize] = false);
+        mark(&mut self.is_live, ending, |_| false);
     }
 
-    /// Takes those rules with one right child whose left child is live, and says if there are any.
+    /// Takes the rules with this right child whose left child is live, and says if there are any.
     #[inline(always)]
-    pub fn admit(&mut self, index: &Index, rules: Range<usize>) -> bool {
-        let mut count = self.candidate_count;
-        for (rule, at) in index.binary.values()[rules.clone()].iter().zip(rules) {
-            self.candidates[count] = at as u32;
-            count += usize::from(self.is_live[rule.left as usize]);
-        }
-        std::mem::replace(&mut self.candidate_count, count) < count
+    pub fn admit(&mut self, index: &Index, right: u32) -> bool {
+        let rules = index.binary.range(right);
+        let (is_live, first) = (&self.is_live[..], rules.start as u32);
+        let kept = keep(
+            &index.lefts[rules],
+            &mut self.candidates[self.candidate_count..],
+            #[inline(always)]
+            |at, &left| {
+                (
+                    Meeting {
+                        rule: first + at as u32,
+                        left,
+                    },
+                    is_live[left as usize],
+                )
+            },
+        );
+        self.candidate_count += kept;
+        kept > 0
     }
 
-    /// The admitted rules whose left child has a row in one block, and the items that they make.
-    /// `slots` gives each right child's slot.
+    /// The admitted rules whose left child is among a block's rows, each with that row.
     #[inline(always)]
-    pub fn fire(
-        &mut self,
-        index: &Index,
-        row_symbols: &[u32],
-        slots: &[u32],
-    ) -> (&[Firing], &[Need]) {
-        let rules = index.binary.values();
-        row_symbols
-            .iter()
-            .zip(0..)
-            .for_each(|(&symbol, row)| self.rows[symbol as usize] = row);
-        let mut count = 0;
-        for &rule in &self.candidates[..self.candidate_count] {
-            let row = self.rows[rules[rule as usize].left as usize];
-            self.firings[count] = Firing { rule, row, item: 0 };
-            count += usize::from(row != ABSENT);
-        }
-        row_symbols
-            .iter()
-            .for_each(|&symbol| self.rows[symbol as usize] = ABSENT);
-        let (mut items, mut previous) = (0, (ABSENT, ABSENT));
-        for firing in &mut self.firings[..count] {
-            let rule = &rules[firing.rule as usize];
-            items += usize::from((rule.right != previous.0) | (rule.parent != previous.1));
-            previous = (rule.right, rule.parent);
-            firing.item = items as u32 - 1;
-            self.needs[items - 1] = Need {
-                parent: rule.parent,
-                slot: slots[rule.right as usize],
-            };
-        }
-        (&self.firings[..count], &self.needs[..items])
+    pub fn fire(&mut self, row_symbols: &[u32]) -> &[Meeting] {
+        mark(&mut self.rows, row_symbols, |row| row as u32);
+        let rows = &self.rows[..];
+        let kept = keep(
+            &self.candidates[..self.candidate_count],
+            &mut self.firings,
+            #[inline(always)]
+            |_, candidate| {
+                let left = rows[candidate.left as usize];
+                (Meeting { left, ..*candidate }, left != ABSENT)
+            },
+        );
+        mark(&mut self.rows, row_symbols, |_| ABSENT);
+        &self.firings[..kept]
     }
+}
+
+#[inline(always)]
+fn mark<T>(marks: &mut [T], symbols: &[u32], value: impl Fn(usize) -> T) {
+    for (at, &symbol) in symbols.iter().enumerate() {
+        marks[symbol as usize] = value(at);
+    }
+}
+
+/// A filter and a map. Four inputs are read before any is written, since a processor may hold
+/// back a read until it knows where the writes before it go.
+#[inline(always)]
+fn keep<T>(
+    inputs: &[T],
+    outputs: &mut [Meeting],
+    test: impl Fn(usize, &T) -> (Meeting, bool),
+) -> usize {
+    let (fours, rest) = inputs.as_chunks::<4>();
+    let mut count = 0;
+    for (at, [a, b, c, d]) in fours.iter().enumerate() {
+        let tested = [
+            test(4 * at, a),
+            test(4 * at + 1, b),
+            test(4 * at + 2, c),
+            test(4 * at + 3, d),
+        ];
+        let (room, mut kept) = (&mut outputs[count..count + 4], 0);
+        for (meeting, passes) in tested {
+            room[kept] = meeting;
+            kept += usize::from(passes);
+        }
+        count += kept;
+    }
+    for (at, input) in rest.iter().enumerate() {
+        let (meeting, passes) = test(4 * fours.len() + at, input);
+        outputs[count] = meeting;
+        count += usize::from(passes);
+    }
+    count
 }

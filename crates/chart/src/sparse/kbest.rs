@@ -55,15 +55,15 @@ impl Eq for Candidate {}
 
 /// A sentence's derivations, the most probable first. With a cycle there is no last one.
 pub struct Derivations<'a> {
-    forest: Filled<'a, Best<f64>>,
+    forest: Filled<'a, Best>,
     tokens: Vec<String>,
-    edges: HashMap<Node, Vec<Edge<Best<f64>>>>,
+    edges: HashMap<Node, Vec<Edge<Best>>>,
     candidates: BinaryHeap<Candidate>,
     taken: Vec<Detour>,
 }
 
 impl<'a> Derivations<'a> {
-    pub(super) fn new(forest: Filled<'a, Best<f64>>, tokens: &[&str]) -> Self {
+    pub(super) fn new(forest: Filled<'a, Best>, tokens: &[&str]) -> Self {
         let roots = forest
             .roots()
             .enumerate()

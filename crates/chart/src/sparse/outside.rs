@@ -9,7 +9,7 @@ use pulp::{Simd, WithSimd};
 
 use super::engine::Filled;
 use super::fill::Chart;
-use super::index::Index;
+use super::index::{Hook, Index};
 use super::inside::Inside;
 use super::table::{Block, Cell, Table};
 use super::values::{LANES, Lanes, Sum};
@@ -125,9 +125,7 @@ impl<S: Sum> Pass<'_, '_, S> {
     /// From the items at this position to the rows that end there, and to the binary rules.
     #[inline(always)]
     fn unmake_items(&mut self, chart: &mut Chart<S>, end: usize) {
-        let Chart {
-            table, join, slots, ..
-        } = chart;
+        let Chart { table, join, .. } = chart;
         let column = table.rows_ending(end);
         self.rows.clear();
         self.rows.resize(column.len(), Lanes::ZERO);
@@ -136,19 +134,19 @@ impl<S: Sum> Pass<'_, '_, S> {
         };
         join.begin(&table.row_symbols[column.clone()]);
         for &symbol in &table.symbols[plan.symbols.clone()] {
-            join.admit(self.index, self.index.binary.range(symbol));
+            join.admit(self.index, symbol);
         }
         join.end(&table.row_symbols[column.clone()]);
         for block in table.blocks_ending(end) {
-            for firing in join
-                .fire(self.index, &table.row_symbols[block.rows.clone()], slots)
-                .0
-            {
-                let (rule, row) = (firing.rule as usize, block.rows.start + firing.row as usize);
-                let (item, weight) = (
-                    &self.items[block.items.start + firing.item as usize],
-                    &self.weights.binary[rule],
+            let (mut next_item, mut previous) = (block.items.start, Hook::NONE);
+            for firing in join.fire(&table.row_symbols[block.rows.clone()]) {
+                let (rule, row) = (
+                    firing.rule as usize,
+                    block.rows.start + firing.left as usize,
                 );
+                let hook = self.index.hooks[rule];
+                next_item += usize::from(std::mem::replace(&mut previous, hook) != hook);
+                let (item, weight) = (&self.items[next_item - 1], &self.weights.binary[rule]);
                 self.rows[row - column.start].add_scaled(item, weight);
                 if let Goal::Uses(uses) = &mut self.goal {
                     uses.rules[self.index.binary.values()[rule].rule as usize] +=

@@ -10,13 +10,11 @@ use super::engine::{Engine, Filled};
 use super::index::Index;
 use super::inside::{has_moderate_weights, likeliest};
 use super::lexicon::{Lexicon, Sentence, Tag};
-use super::values::{Best, Number};
+use super::values::{Best, QuickBest};
 use super::{Count, Derivations, NoParse};
 
-/// Up to this size, a 32-bit log probability is good to 3e-5. Beyond it the search is redone with
-/// 64 bits, and beyond the length it starts there.
-const MAX_SINGLE_SCORE: f32 = 512.0;
-const MAX_SINGLE_TOKENS: usize = 128;
+/// Longer sentences seldom stay within the range of [`QuickBest`].
+const MAX_QUICK_TOKENS: usize = 300;
 
 /// Why a grammar cannot be parsed with.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,8 +67,8 @@ pub struct Parser {
     pub(super) grammar: Grammar,
     pub(super) index: Index,
     lexicon: Lexicon,
-    pub(super) best: Engine<Best<f32>>,
-    precise_best: Engine<Best<f64>>,
+    quick_best: Engine<QuickBest>,
+    best: Engine<Best>,
     pub(super) sums: Engine<f64>,
     pub(super) wide_sums: Engine<Wide>,
     small_counts: Engine<f64>,
@@ -80,8 +78,8 @@ pub struct Parser {
     pub(super) has_moderate_weights: bool,
     /// No node of a tree has more than two children.
     pub(super) is_binary: bool,
-    /// Some cycle may cost so little that 32 bits cannot tell it from none.
-    has_cheap_cycle: bool,
+    /// No weight is above one.
+    has_probabilities: bool,
 }
 
 impl Parser {
@@ -109,11 +107,16 @@ impl Parser {
         let is_binary = grammar
             .rules()
             .all(|rule| rule.children.len() <= 2 && grammar.label(rule.parent).is_some());
+        let weights = grammar
+            .rules()
+            .map(|rule| rule.weight)
+            .chain(grammar.starts().iter().map(|start| start.1));
+        let has_probabilities = weights.fold(0.0, f64::max) <= 1.0;
         let mut parser = Self {
             limits: Limits::of(grammar.unit()),
             lexicon: Lexicon::new(&grammar, &index.reduced),
+            quick_best: Engine::default(),
             best: Engine::default(),
-            precise_best: Engine::default(),
             sums: Engine::default(),
             wide_sums: Engine::default(),
             small_counts: Engine::new(|_| 1.0),
@@ -121,20 +124,11 @@ impl Parser {
             is_proper: sums.chain([start_sum]).all(|sum| sum < 1.01),
             has_moderate_weights: false,
             is_binary,
-            has_cheap_cycle: false,
+            has_probabilities,
             grammar,
             index,
         };
-        let weights = parser.wide_sums.weights(&parser)?;
-        let (reduced, steps) = (&parser.index.reduced, weights.closure.steps());
-        let among_links = steps
-            .iter()
-            .any(|step| step.target == step.source && step.weight.to_f64() > 100.0);
-        let among_empties = reduced
-            .empty_rules()
-            .any(|at| weights.rules[at] != Wide::ONE && weights.rules[at].to_f64() > 0.99);
-        (parser.has_moderate_weights, parser.has_cheap_cycle) =
-            (has_moderate_weights(weights), among_links || among_empties);
+        parser.has_moderate_weights = has_moderate_weights(parser.wide_sums.weights(&parser)?);
         Ok(parser)
     }
 
@@ -154,20 +148,19 @@ impl Parser {
     /// The most probable derivation.
     pub fn parse(&self, tokens: &[&str]) -> Result<Parse, NoParse> {
         let sentence = self.look_up(tokens)?;
-        if self.is_proper && !self.has_cheap_cycle && tokens.len() <= MAX_SINGLE_TOKENS {
-            let chart = self.viterbi(&self.best, &sentence)?;
-            if chart.total().0 > -MAX_SINGLE_SCORE {
+        if self.has_probabilities && tokens.len() <= MAX_QUICK_TOKENS {
+            let chart = self.quick_chart(&sentence, true)?;
+            if chart.total() != QuickBest::ZERO {
                 return chart.best_tree(tokens);
             }
         }
-        self.viterbi(&self.precise_best, &sentence)?
-            .best_tree(tokens)
+        self.viterbi(&sentence)?.best_tree(tokens)
     }
 
     /// Every derivation, the most probable first: `take(k)` gives the k best.
     pub fn kbest(&self, tokens: &[&str]) -> Result<Derivations<'_>, NoParse> {
         Ok(Derivations::new(
-            self.viterbi(&self.precise_best, &self.look_up(tokens)?)?,
+            self.viterbi(&self.look_up(tokens)?)?,
             tokens,
         ))
     }
@@ -211,14 +204,21 @@ impl Parser {
         self.lexicon.look_up(tokens)
     }
 
-    fn viterbi<'a, S: Number>(
-        &'a self,
-        engine: &'a Engine<S>,
+    pub(super) fn quick_chart(
+        &self,
         sentence: &Sentence,
-    ) -> Result<Filled<'a, S>, NoParse> {
-        // Every tree pays for each word's likeliest tag at least. Leaving that out saves precision.
-        let chart = engine.fill(self, sentence, true, &mut |_, tags| 1.0 / likeliest(tags))?;
-        if chart.total() == S::ZERO {
+        predict: bool,
+    ) -> Result<Filled<'_, QuickBest>, NoParse> {
+        // Every tree pays for each word's likeliest tag at least. Leaving that out saves range.
+        self.quick_best
+            .fill(self, sentence, predict, &mut |_, tags| {
+                1.0 / likeliest(tags)
+            })
+    }
+
+    fn viterbi(&self, sentence: &Sentence) -> Result<Filled<'_, Best>, NoParse> {
+        let chart = self.best.fill(self, sentence, true, &mut |_, _| 1.0)?;
+        if chart.total() == Best::ZERO {
             return Err(self.explain(sentence, chart));
         }
         Ok(chart)

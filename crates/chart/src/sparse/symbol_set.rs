@@ -35,6 +35,12 @@ impl SymbolSet {
     }
 
     #[inline(always)]
+    pub fn insert_all(&mut self, symbols: impl Iterator<Item = u32>) {
+        let words = &mut self.words[..];
+        symbols.for_each(|symbol| words[symbol as usize / 64] |= 1 << (symbol % 64));
+    }
+
+    #[inline(always)]
     pub fn unite(&mut self, other: &Self) {
         self.words
             .iter_mut()

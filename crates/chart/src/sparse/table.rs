@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use grammar_core::algebra::{Semiring, Step};
 
+use super::arena::Arena;
 use super::values::{LANES, Lanes};
 
 /// What can start at one position. Its symbols' places are the *slots* of the cells that start
@@ -71,6 +72,7 @@ impl Block {
 
 /// An item lacks only the symbol in `slot` of the next cell to be a `parent`.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(8))]
 pub(super) struct Need {
     pub parent: u32,
     pub slot: u32,
@@ -86,11 +88,11 @@ pub(super) struct Table<S> {
     pub values: Vec<S>,
     pub blocks: Vec<Block>,
     /// One symbol's values over the spans of a block.
-    pub rows: Vec<Lanes<S>>,
-    pub row_symbols: Vec<u32>,
+    pub rows: Arena<Lanes<S>>,
+    pub row_symbols: Arena<u32>,
     /// The sum, over the rules that share a [`Need`], of the rule times its left child's row.
-    pub items: Vec<Lanes<S>>,
-    pub needs: Vec<Need>,
+    pub items: Arena<Lanes<S>>,
+    pub needs: Arena<Need>,
     /// The log of the product of the factors by which the words' values were scaled.
     pub log_scale: f64,
 }
@@ -106,10 +108,10 @@ impl<S: Semiring> Table<S> {
             cells: Vec::new(),
             values: Vec::new(),
             blocks: Vec::new(),
-            rows: Vec::new(),
-            row_symbols: Vec::new(),
-            items: Vec::new(),
-            needs: Vec::new(),
+            rows: Arena::new(),
+            row_symbols: Arena::new(),
+            items: Arena::new(),
+            needs: Arena::new(),
             log_scale: 0.0,
         }
     }

@@ -18,10 +18,11 @@ impl<S: Semiring> Lanes<S> {
     /// Adds `vector` times `scalar`.
     #[inline(always)]
     pub fn add_scaled(&mut self, vector: &Self, scalar: &S) {
-        *self = Self(array::from_fn(
-            #[inline(always)]
-            |lane| self.0[lane].plus(&vector.0[lane].times(scalar)),
-        ));
+        let (mut sum, vector, scalar) = (self.clone(), vector.clone(), scalar.clone());
+        for lane in 0..LANES {
+            sum.0[lane].add_product(&vector.0[lane], &scalar);
+        }
+        *self = sum;
     }
 
     #[inline(always)]
@@ -90,42 +91,84 @@ impl Sum for Wide {
 
 /// The log probability of the best derivation: Viterbi's semiring.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) struct Best<F>(pub F);
+pub(super) struct Best(pub f64);
 
-macro_rules! best_in {
-    ($float:ty) => {
-        impl Semiring for Best<$float> {
-            const ZERO: Self = Self(<$float>::NEG_INFINITY);
-            const ONE: Self = Self(0.0);
+impl Semiring for Best {
+    const ZERO: Self = Self(f64::NEG_INFINITY);
+    const ONE: Self = Self(0.0);
 
-            fn from_probability(probability: f64) -> Self {
-                Self(probability.ln() as $float)
-            }
+    fn from_probability(probability: f64) -> Self {
+        Self(probability.ln())
+    }
 
-            #[inline(always)]
-            fn plus(&self, other: &Self) -> Self {
-                // Unlike `max`, this is one instruction. No value is NaN.
-                if other.0 > self.0 { *other } else { *self }
-            }
+    #[inline(always)]
+    fn plus(&self, other: &Self) -> Self {
+        // A comparison is one instruction, unlike `max`. Without the addition it would become a
+        // masked store, which is many times slower.
+        let own = self.0 + 0.0;
+        Self(if own > other.0 { own } else { other.0 })
+    }
 
-            #[inline(always)]
-            fn times(&self, other: &Self) -> Self {
-                Self(self.0 + other.0)
-            }
+    #[inline(always)]
+    fn times(&self, other: &Self) -> Self {
+        Self(self.0 + other.0)
+    }
 
-            /// The sum over each cycle is known to converge, so going round never pays.
-            fn star(&self) -> Option<Self> {
-                Some(Self::ONE)
-            }
-        }
-
-        impl Number for Best<$float> {
-            fn ln(self) -> f64 {
-                self.0.into()
-            }
-        }
-    };
+    /// The sum over each cycle is known to converge, so going round never pays.
+    fn star(&self) -> Option<Self> {
+        Some(Self::ONE)
+    }
 }
 
-best_in!(f32);
-best_in!(f64);
+impl Number for Best {
+    fn ln(self) -> f64 {
+        self.0
+    }
+}
+
+/// [`Best`] in 32-bit fixed point, for weights of at most one: half the memory, and sums that do
+/// not depend on their order. A log probability under -1024 counts as impossible, which can hide
+/// a sentence's best tree only by leaving it none.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) struct QuickBest(i32);
+
+impl QuickBest {
+    const STEPS_PER_UNIT: f64 = (1 << 20) as f64;
+}
+
+impl Semiring for QuickBest {
+    const ZERO: Self = Self(i32::MIN / 2);
+    const ONE: Self = Self(0);
+
+    /// Rounds down, so that every cycle costs something.
+    fn from_probability(probability: f64) -> Self {
+        Self::ZERO.plus(&Self(
+            (probability.ln() * Self::STEPS_PER_UNIT).floor() as i32
+        ))
+    }
+
+    #[inline(always)]
+    fn plus(&self, other: &Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+
+    #[inline(always)]
+    fn times(&self, other: &Self) -> Self {
+        Self((self.0 + other.0).clamp(Self::ZERO.0, Self::ONE.0))
+    }
+
+    #[inline(always)]
+    fn add_product(&mut self, left: &Self, right: &Self) {
+        self.0 = self.0.max(left.0 + right.0);
+    }
+
+    fn star(&self) -> Option<Self> {
+        Some(Self::ONE)
+    }
+}
+
+impl Number for QuickBest {
+    fn ln(self) -> f64 {
+        f64::from(self.0) / Self::STEPS_PER_UNIT
+    }
+}
