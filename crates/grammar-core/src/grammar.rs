@@ -61,6 +61,16 @@ pub enum Unit {
     Characters,
 }
 
+impl Unit {
+    /// Cuts a line into words between ASCII white space, or into characters.
+    pub fn tokens(self, line: &str) -> Vec<&str> {
+        match self {
+            Self::Words => crate::text::tokens(line).collect(),
+            Self::Characters => line.split_inclusive(|_| true).collect(),
+        }
+    }
+}
+
 /// How a grammar's symbols relate to the words users type and the trees they see.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conventions {

@@ -1,7 +1,7 @@
 //! Reads and writes grammar files in every format, and parses lines with them.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chart::sparse::Parser;
@@ -39,7 +39,7 @@ pub struct Reading {
 impl Reading {
     /// Reads a grammar and prints its warnings.
     pub fn read(self, path: &Path, global: &Global) -> Result<Grammar> {
-        let (mut source, name) = files::open(Some(path))?;
+        let (mut source, name) = files::open(Some(&file_of(path)))?;
         let mut bytes = Vec::new();
         source
             .read_to_end(&mut bytes)
@@ -93,4 +93,21 @@ pub fn answer_each<T: Send>(
         .with_max_len(1)
         .map(|line| answer(&parser.tokens(line.text)))
         .collect()
+}
+
+/// The grammar file in a folder that `induce --init` wrote.
+pub const IN_FOLDER: &str = "grammar.pcfg";
+
+/// Whether the path is a neural model's folder, not a grammar file or a folder with just that.
+pub fn is_network(path: &Path) -> bool {
+    file_of(path).is_dir()
+}
+
+fn file_of(path: &Path) -> PathBuf {
+    let inner = path.join(IN_FOLDER);
+    if inner.is_file() && !path.join("model.json").exists() {
+        inner
+    } else {
+        path.into()
+    }
 }

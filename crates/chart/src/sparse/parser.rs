@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use grammar_core::algebra::{Semiring, Wide};
 use grammar_core::binarised::{Binarisation, CycleError};
-use grammar_core::{Grammar, Tree, Unit, text, unknown};
+use grammar_core::{Grammar, Tree, Unit, unknown};
 
 use super::engine::{Engine, Filled};
 use super::index::Index;
@@ -139,10 +139,7 @@ impl Parser {
 
     /// Cuts a text into the grammar's units: words between ASCII white space, or characters.
     pub fn tokens<'a>(&self, line: &'a str) -> Vec<&'a str> {
-        match self.grammar.unit() {
-            Unit::Words => text::tokens(line).collect(),
-            Unit::Characters => line.split_inclusive(|_| true).collect(),
-        }
+        self.grammar.unit().tokens(line)
     }
 
     /// The most probable derivation.

@@ -37,7 +37,7 @@ pub trait Semiring: Clone + PartialEq + Send + Sync {
 }
 
 /// A cycle whose probability is closer to one than this counts as divergent.
-pub const ALMOST_ONE: f64 = 1.0 - 1e-12;
+const ALMOST_ONE: f64 = 1.0 - 1e-12;
 
 /// Why a system of equations has no usable solution.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,5 +77,10 @@ impl Semiring for f64 {
 
     fn star(&self) -> Option<Self> {
         (*self < ALMOST_ONE).then(|| 1.0 / (1.0 - self))
+    }
+
+    fn is_rounding_error_of(&self, total: &Self) -> bool {
+        // At a double root, an error of 1e-16 in a weight moves the solution by its square root.
+        *self <= total * 1e-6
     }
 }

@@ -91,8 +91,7 @@ impl Semiring for Wide {
     }
 
     fn is_rounding_error_of(&self, total: &Self) -> bool {
-        // At a double root, an error of 1e-16 in a weight moves the solution by its square root.
-        *self <= total.times(&Self::from_probability(1e-6))
+        *self == Self::ZERO || self.over(*total).to_f64().is_rounding_error_of(&1.0)
     }
 }
 

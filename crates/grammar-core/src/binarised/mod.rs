@@ -24,7 +24,7 @@ pub enum Binarisation {
     #[default]
     Greedy,
     /// Rules are read from the left, and share states both for their beginnings and for what
-    /// they still lack. The fastest to parse with.
+    /// they still lack. The fastest to parse with, but a helper's weights need not sum to one.
     TwoSided,
 }
 

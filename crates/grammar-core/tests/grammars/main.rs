@@ -1,6 +1,9 @@
 //! Grammars through the crate's public interface.
 
+mod analysis;
+mod compiled;
 mod nltk;
+mod sample;
 
 use grammar_core::Grammar;
 

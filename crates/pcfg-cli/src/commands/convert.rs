@@ -47,8 +47,6 @@ pub enum Binarisation {
     Left,
     /// A -> B (C D)
     Right,
-    /// Share the beginnings and the ends of rules, as the parser does
-    TwoSided,
 }
 
 impl From<Binarisation> for binarised::Binarisation {
@@ -57,7 +55,6 @@ impl From<Binarisation> for binarised::Binarisation {
             Binarisation::Greedy => Self::Greedy,
             Binarisation::Left => Self::Left,
             Binarisation::Right => Self::Right,
-            Binarisation::TwoSided => Self::TwoSided,
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 use crate::Global;
+use crate::grammar_file::Reading;
+use crate::treebanks::TreebankArgs;
 
 /// Learn a grammar from raw text
 #[derive(Debug, clap::Args)]
@@ -19,16 +21,24 @@ pub struct Args {
     /// Re-estimate this grammar's weights by inside-outside EM, with no network
     #[arg(long, value_name = "G")]
     pub init: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
     /// Text for validation [default: a slice held out of the corpus]
     #[arg(long, value_name = "FILE")]
     pub valid: Option<PathBuf>,
     /// Passes over the corpus
     #[arg(long, value_name = "N")]
     pub epochs: Option<usize>,
+    #[command(flatten)]
+    pub treebank: TreebankArgs,
 }
 
 impl Args {
-    pub fn run(&self, _global: &Global) -> Result<()> {
-        bail!("`induce --init` is not implemented")
+    pub fn run(&self, global: &Global) -> Result<()> {
+        super::reestimate::run(
+            self,
+            self.init.as_deref().context("expected --init")?,
+            global,
+        )
     }
 }

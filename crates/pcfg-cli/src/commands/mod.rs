@@ -5,21 +5,25 @@ pub mod eval;
 pub mod extract;
 pub mod induce;
 pub mod parse;
+mod reestimate;
 pub mod sample;
 pub mod score;
 pub mod sentences;
+pub mod stats;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use crate::Global;
+use crate::grammar_file::is_network;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Induce(induce::Args),
     Parse(parse::Args),
     Score(score::Args),
+    Stats(stats::Args),
     Convert(convert::Args),
     Sample(sample::Args),
     Eval(eval::Args),
@@ -32,8 +36,8 @@ impl Command {
     pub fn needs_network(&self) -> bool {
         match self {
             Self::Induce(args) => args.init.is_none(),
-            Self::Parse(args) => args.grammars.iter().any(|path| path.is_dir()),
-            Self::Score(args) => args.grammar.is_dir(),
+            Self::Parse(args) => args.grammars.iter().any(|path| is_network(path)),
+            Self::Score(args) => is_network(&args.grammar),
             Self::Eval(args) => args.is_model(),
             _ => false,
         }
@@ -44,6 +48,7 @@ impl Command {
             Self::Induce(args) => args.run(global)?,
             Self::Parse(args) => args.run(global)?,
             Self::Score(args) => args.run(global)?,
+            Self::Stats(args) => args.run(global)?,
             Self::Convert(args) => args.run(global)?,
             Self::Sample(args) => args.run(global)?,
             Self::Eval(args) => args.run(global)?,

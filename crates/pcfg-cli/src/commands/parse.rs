@@ -50,14 +50,15 @@ impl Args {
             "--kbest lists the most probable derivations, so it does not go with --decode mbr"
         );
         let parser = self.reading.parser(path, global)?;
-        self.stream.run(global, |lines| {
-            Ok(answer_each(&parser, lines, |tokens| {
-                self.parse(&parser, tokens).unwrap_or_else(|reason| Parsed {
-                    kbest: self.kbest.map(|_| Vec::new()),
-                    ..Parsed::failure(reason.to_string())
-                })
-            }))
-        })
+        self.stream
+            .run_over(parser.grammar().unit(), global, |lines| {
+                Ok(answer_each(&parser, lines, |tokens| {
+                    self.parse(&parser, tokens).unwrap_or_else(|reason| Parsed {
+                        kbest: self.kbest.map(|_| Vec::new()),
+                        ..Parsed::failure(reason.to_string())
+                    })
+                }))
+            })
     }
 
     fn parse(&self, parser: &Parser, tokens: &[&str]) -> Result<Parsed, NoParse> {

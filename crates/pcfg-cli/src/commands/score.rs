@@ -31,24 +31,25 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let parser = self.reading.parser(&self.grammar, global)?;
         let mut total = Likelihood::default();
-        self.stream.run(global, |lines| {
-            let scored = answer_each(&parser, lines, |tokens| {
-                let record = self.score(&parser, tokens).unwrap_or_else(|reason| {
-                    let failure = Scored::failure(reason.to_string());
-                    let has_count = reason.is_rejection()
-                        && (self.count || self.stream.format == Format::Jsonl);
-                    Scored {
-                        parses: failure.parses.filter(|_| has_count),
-                        ..failure
-                    }
+        self.stream
+            .run_over(parser.grammar().unit(), global, |lines| {
+                let scored = answer_each(&parser, lines, |tokens| {
+                    let record = self.score(&parser, tokens).unwrap_or_else(|reason| {
+                        let failure = Scored::failure(reason.to_string());
+                        let has_count = reason.is_rejection()
+                            && (self.count || self.stream.format == Format::Jsonl);
+                        Scored {
+                            parses: failure.parses.filter(|_| has_count),
+                            ..failure
+                        }
+                    });
+                    (record, tokens.len())
                 });
-                (record, tokens.len())
-            });
-            scored
-                .iter()
-                .for_each(|(record, tokens)| total.add(record.logprob, *tokens));
-            Ok(scored.into_iter().map(|(record, _)| record).collect())
-        })?;
+                scored
+                    .iter()
+                    .for_each(|(record, tokens)| total.add(record.logprob, *tokens));
+                Ok(scored.into_iter().map(|(record, _)| record).collect())
+            })?;
         tracing::info!("{total}");
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The `pcfg` binary, run as users run it.
 
+mod grammar_cases;
+mod grammars;
 mod shell;
 mod treebanks;
 
