@@ -14,6 +14,7 @@ mod analysis;
 pub mod binarised;
 mod builder;
 pub mod compiled;
+pub mod gbnf;
 mod grammar;
 mod groups;
 pub mod nltk;

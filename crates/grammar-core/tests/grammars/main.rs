@@ -2,6 +2,7 @@
 
 mod analysis;
 mod compiled;
+mod gbnf;
 mod nltk;
 mod sample;
 
