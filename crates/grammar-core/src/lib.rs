@@ -20,6 +20,7 @@ mod groups;
 pub mod nltk;
 mod normal_form;
 mod sample;
+mod source;
 mod source_error;
 mod terminal;
 pub mod text;
@@ -32,6 +33,7 @@ pub use grammar::{Conventions, Grammar, NonterminalId, Rule, Symbol, TerminalId,
 pub use groups::Groups;
 pub use normal_form::{MAX_NORMAL_FORM_RULES, NormalFormError};
 pub use sample::{MAX_TREE_NODES, SampleError, Sampler};
+pub use source::{LoadError, Source};
 pub use source_error::SourceError;
 pub use terminal::{CharSet, Terminal};
 pub use tree::{Tree, TreeBuilder};

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chart::sparse::Parser;
-use grammar_core::{Grammar, compiled, nltk, text};
+use grammar_core::gbnf::{self, Gbnf};
+use grammar_core::{Grammar, Source, compiled, nltk};
 use rayon::prelude::*;
 
 use crate::lines::Line;
@@ -17,6 +18,8 @@ pub enum Format {
     Cfg,
     /// NLTK's syntax; a grammar without weights gets equal ones
     Pcfg,
+    /// llama.cpp's syntax, over characters and without weights
+    Gbnf,
     /// The compiled form, which loads fastest
     Bin,
 }
@@ -39,12 +42,8 @@ pub struct Reading {
 impl Reading {
     /// Reads a grammar and prints its warnings.
     pub fn read(self, path: &Path, global: &Global) -> Result<Grammar> {
-        let (mut source, name) = files::open(Some(&file_of(path)))?;
-        let mut bytes = Vec::new();
-        source
-            .read_to_end(&mut bytes)
-            .with_context(|| format!("cannot read {name}"))?;
-        let grammar = self.decode(&bytes, global).with_context(|| name.clone())?;
+        let (source, name) = self.source(path, global)?;
+        let grammar = source.into_grammar().with_context(|| name.clone())?;
         for warning in grammar.warnings() {
             tracing::warn!("{name}: {warning}");
         }
@@ -56,18 +55,25 @@ impl Reading {
         Parser::new(self.read(path, global)?).with_context(|| path.display().to_string())
     }
 
-    fn decode(self, bytes: &[u8], global: &Global) -> Result<Grammar> {
+    /// Reads a grammar's language over characters, for an automaton.
+    pub fn gbnf(self, path: &Path, global: &Global) -> Result<Gbnf> {
+        let (source, name) = self.source(path, global)?;
+        source.into_gbnf().context(name)
+    }
+
+    fn source(self, path: &Path, global: &Global) -> Result<(Source, String)> {
+        let (mut file, name) = files::open(Some(&file_of(path)))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)
+            .with_context(|| format!("cannot read {name}"))?;
         let Self { normalise } = self;
-        if bytes.starts_with(compiled::MAGIC) {
-            let grammar = compiled::read(bytes)?;
-            return Ok(if normalise {
-                grammar.normalised()
-            } else {
-                grammar
-            });
-        }
-        let text = text::decode(bytes, global.encoding)?;
-        Ok(nltk::read(&text, nltk::ReadOptions { normalise })?)
+        let source = Source::load(
+            &name,
+            &bytes,
+            global.encoding,
+            nltk::ReadOptions { normalise },
+        );
+        Ok((source.with_context(|| name.clone())?, name))
     }
 }
 
@@ -76,6 +82,12 @@ pub fn write(grammar: &Grammar, path: Option<&Path>, format: Option<Format>) -> 
     let bytes = match format.or(path.and_then(Format::of)).unwrap_or(Format::Cfg) {
         Format::Cfg => nltk::write(grammar).into(),
         Format::Pcfg => nltk::write(&grammar.probabilistic()).into(),
+        Format::Gbnf => {
+            if grammar.is_weighted() {
+                tracing::info!("GBNF has no weights; writing the language alone");
+            }
+            gbnf::write(grammar).into()
+        }
         Format::Bin => compiled::write(grammar),
     };
     files::write(path, bytes)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use grammar_core::gbnf::Gbnf;
 
 use crate::masks::Cache;
-use crate::{Automaton, CacheStatistics, CompileError, Matcher, Vocabulary};
+use crate::{Automaton, CacheStatistics, CompileError, Matcher, Recogniser, Vocabulary};
 
 /// What a constraint may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,11 @@ impl Constraint {
     /// A matcher at the start of a text.
     pub fn matcher(&self) -> Matcher {
         Matcher::new(self.clone())
+    }
+
+    /// A recogniser for the same grammar, to take text instead of tokens.
+    pub fn recogniser(&self) -> Recogniser {
+        Recogniser::new(self.automaton.clone())
     }
 
     /// The vocabulary that the masks are over.

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::byte_set::ones;
 use crate::masks::{Descent, OnMiss};
 use crate::stacks::{DEAD, Input, Item};
 use crate::{Constraint, Recogniser, Token};
@@ -35,7 +36,7 @@ pub struct Matcher {
 impl Matcher {
     pub(crate) fn new(constraint: Constraint) -> Self {
         Self {
-            recogniser: Recogniser::new(constraint.automaton.clone()),
+            recogniser: constraint.recogniser(),
             constraint,
             history: Vec::new(),
             ended_at: None,
@@ -53,6 +54,16 @@ impl Matcher {
         self.check_length(mask)?;
         self.fill(mask, OnMiss::Compute);
         Ok(())
+    }
+
+    /// The ids of the allowed tokens, in order.
+    pub fn allowed_tokens(&mut self) -> Vec<u32> {
+        let mut mask = vec![0; self.constraint.vocabulary.mask_words()];
+        self.fill(&mut mask, OnMiss::Compute);
+        let words = mask.into_iter().zip(0..);
+        words
+            .flat_map(|(word, at)| ones(0, word.into()).map(move |bit| 32 * at + bit as u32))
+            .collect()
     }
 
     /// Takes a token if it is allowed. After an end token, only end tokens are.

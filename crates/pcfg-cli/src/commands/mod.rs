@@ -1,9 +1,11 @@
 //! The commands, one file each: its arguments, and how it runs without a network.
 
+pub mod check;
 pub mod convert;
 pub mod eval;
 pub mod extract;
 pub mod induce;
+pub mod mask;
 pub mod parse;
 mod reestimate;
 pub mod sample;
@@ -26,6 +28,8 @@ pub enum Command {
     Stats(stats::Args),
     Convert(convert::Args),
     Sample(sample::Args),
+    Check(check::Args),
+    Mask(mask::Args),
     Eval(eval::Args),
     Extract(extract::Args),
     Sentences(sentences::Args),
@@ -51,6 +55,8 @@ impl Command {
             Self::Stats(args) => args.run(global)?,
             Self::Convert(args) => args.run(global)?,
             Self::Sample(args) => args.run(global)?,
+            Self::Check(args) => return args.run(global),
+            Self::Mask(args) => args.run(global)?,
             Self::Eval(args) => args.run(global)?,
             Self::Extract(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,

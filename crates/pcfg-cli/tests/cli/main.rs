@@ -1,5 +1,6 @@
 //! The `pcfg` binary, run as users run it.
 
+mod gbnf;
 mod grammar_cases;
 mod grammars;
 mod shell;

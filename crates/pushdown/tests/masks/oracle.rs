@@ -90,23 +90,26 @@ impl<'a> Oracle<'a> {
             return false;
         }
         let chunk = bytes.utf8_chunks().next().unwrap();
-        let cut = chunk.invalid();
+        // The last character, whole or cut, needs no chart of its own.
+        let last = chunk
+            .valid()
+            .char_indices()
+            .last()
+            .filter(|_| chunk.invalid().is_empty());
+        let (whole, cut) = bytes.split_at(last.map_or(chunk.valid().len(), |last| last.0));
         // UTF-8 sorts as code points do, so a range meets a beginning if its ends enclose it.
         let head = |character: char| {
-            character
-                .to_string()
-                .into_bytes()
-                .into_iter()
-                .take(cut.len())
+            let mut bytes = [0; 4];
+            character.encode_utf8(&mut bytes);
+            bytes
         };
         let meets = |&(low, high): &(char, char)| {
-            head(low).le(cut.iter().copied()) && head(high).ge(cut.iter().copied())
+            head(low)[..cut.len()] <= *cut && *cut <= head(high)[..cut.len()]
         };
-        self.go_to(base, chunk.valid())
-            && (cut.is_empty()
-                || self
-                    .expected()
-                    .any(|(_, set)| set.ranges().iter().any(meets)))
+        self.go_to(base, &chunk.valid()[..whole.len()])
+            && self
+                .expected()
+                .any(|(_, set)| set.ranges().iter().any(meets))
     }
 
     /// Makes the chart that of its first `base` characters and then `text`, as far as that parses.
