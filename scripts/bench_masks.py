@@ -75,11 +75,11 @@ def llguidance_engine(encoding: Any) -> Engine:
 
     tokenizer = llguidance.tiktoken.lltokenizer_from_encoding(encoding)
     mask = np.zeros((encoding.n_vocab + 31) // 32, dtype=np.int32)
-    address, size = mask.ctypes.data, mask.nbytes
 
     def compile_grammar(text: str) -> Callable[[], Step]:
         grammar = llguidance.grammar_from("gbnf", text)
         matcher = llguidance.LLMatcher(tokenizer, grammar, log_level=0)
+        address, size = mask.ctypes.data, mask.nbytes
 
         def step(token: int) -> bool:
             matcher.unsafe_compute_mask_ptr(address, size)
@@ -208,7 +208,10 @@ def report(args: argparse.Namespace, name: str) -> None:
 
     given = {case: (read(path), [read(f"masks/{case}.txt")]) for case, path in CASES.items()}
     for kind in args.documents:
-        print(f"\n| {name}, {kind} | Tokens | Mean, µs | p99, µs | Warm, µs | Compile and first mask, ms ", end="")
+        print(
+            f"\n| {name}, {kind} | Tokens | Mean, µs | p99, µs | Warm, µs | Compile and first mask, ms ",
+            end="",
+        )
         print("| llguidance mean | Ratio | XGrammar mean |\n" + "|---" * 9 + "|")
         ratios = []
         cases = given if kind == "given" else sampled_cases(args.cases)
@@ -241,7 +244,10 @@ def main() -> None:
     parser.add_argument("assets", type=Path, help="a folder of .tiktoken files")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--vocabularies", nargs="+", choices=VOCABULARIES, default=VOCABULARIES)
-    for option, choices in [("peers", ["llguidance", "xgrammar"]), ("documents", ["given", "sampled"])]:
+    for option, choices in [
+        ("peers", ["llguidance", "xgrammar"]),
+        ("documents", ["given", "sampled"]),
+    ]:
         parser.add_argument(f"--{option}", nargs="*", choices=choices, default=choices)
     args = parser.parse_args()
     for name in args.vocabularies:

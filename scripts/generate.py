@@ -61,7 +61,9 @@ def sample(
     if not args.unconstrained:
         return processor.results(output)
     return [
-        pcfg.Generation(tokenizer.decode(row, skip_special_tokens=True), tokenizer.eos_token_id in row)
+        pcfg.Generation(
+            tokenizer.decode(row, skip_special_tokens=True), tokenizer.eos_token_id in row
+        )
         for row in output[:, prompt.shape[1] :].tolist()
     ]
 
@@ -77,5 +79,7 @@ def valid_texts(generations: list[pcfg.Generation], grammar: pcfg.Grammar) -> li
         else:
             valid.append(text)
     finished = sum(generation.complete for generation in generations)
-    print(f"{finished} of {len(generations)} finished, and {len(valid)} of those are in the language")
+    print(
+        f"{finished} of {len(generations)} finished, and {len(valid)} of those are in the language"
+    )
     return valid

@@ -6,7 +6,10 @@ from generate import arguments, load_grammar, sample, valid_texts
 
 TASK = "Answer in JSON. A page has a title and a link, which is another page or null."
 SHOTS = [
-    ("A page on the Moon that links to one on tides.", '{"title":"Moon","link":{"title":"Tides","link":null}}'),
+    (
+        "A page on the Moon that links to one on tides.",
+        '{"title":"Moon","link":{"title":"Tides","link":null}}',
+    ),
 ]
 REQUEST = "A page on France that links to one on Paris, which links to one on the Louvre."
 

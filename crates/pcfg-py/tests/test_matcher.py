@@ -46,7 +46,14 @@ def test_masks_are_filled_in_place(library):
 def test_unusable_masks_are_refused():
     matcher, mask = NESTED.matcher(), np.zeros((2, 4), np.int32)
     frozen = np.broadcast_to(mask, (2, 4))
-    for bad in [[0], mask.astype("f4"), mask.astype("i8"), mask.astype(">i4"), mask[:, ::2], frozen]:
+    for bad in [
+        [0],
+        mask.astype("f4"),
+        mask.astype("i8"),
+        mask.astype(">i4"),
+        mask[:, ::2],
+        frozen,
+    ]:
         with pytest.raises(TypeError, match="allocate_mask"):
             matcher.fill_mask(bad)
     with pytest.raises(ValueError, match="2 rows"):
