@@ -9,6 +9,7 @@ pub mod grammar_file;
 pub mod handover;
 pub mod lines;
 mod log;
+pub mod network_args;
 pub mod records;
 pub mod treebanks;
 

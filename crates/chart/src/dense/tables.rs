@@ -33,9 +33,9 @@ impl Shape {
         (self.symbols() + self.nonterminals) * self.padded()
     }
 
-    /// Where the parents of a pair of children start in a table.
+    /// Where the parents of a pair of children start in [`RuleTable::values`].
     #[inline]
-    pub(super) fn position(self, left: usize, right: usize) -> usize {
+    pub fn position(self, left: usize, right: usize) -> usize {
         assert!(left.max(right) < self.symbols(), "no such symbol");
         let word_row = |symbol: usize, row: usize| {
             let preterminal = symbol - self.nonterminals;
@@ -96,26 +96,25 @@ impl RuleTable {
     /// The values of the rules with these children, by parent.
     #[inline]
     pub fn parents(&self, left: usize, right: usize) -> &[f32] {
-        &self.padded_parents(left, right)[..self.shape.nonterminals]
+        &self.values[self.shape.position(left, right)..][..self.shape.nonterminals]
     }
 
     /// The values of the rules with these children, to change.
     #[inline]
     pub fn parents_mut(&mut self, left: usize, right: usize) -> &mut [f32] {
-        let nonterminals = self.shape.nonterminals;
-        &mut self.padded_parents_mut(left, right)[..nonterminals]
+        &mut self.values[self.shape.position(left, right)..][..self.shape.nonterminals]
     }
 
-    /// [`Self::parents`] followed by zeros up to [`Shape::padded`], for vector code.
+    /// Everything, for vector code: rows of [`Shape::padded`] entries, zero where no rule is.
     #[inline]
-    pub fn padded_parents(&self, left: usize, right: usize) -> &[f32] {
-        &self.values[self.shape.position(left, right)..][..self.shape.padded()]
+    pub fn values(&self) -> &[f32] {
+        &self.values
     }
 
-    /// [`Self::parents_mut`] with its padding, which must be left at zero.
+    /// [`Self::values`], to change. The entries that belong to no rule must be left at zero.
     #[inline]
-    pub fn padded_parents_mut(&mut self, left: usize, right: usize) -> &mut [f32] {
-        &mut self.values[self.shape.position(left, right)..][..self.shape.padded()]
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
     }
 }
 

@@ -10,6 +10,8 @@ use treebank::eval::{Gold, Protocol};
 use treebank::evalb::{self, Outcome, Parameters};
 use treebank::{Punctuation, Treebank};
 
+use super::parse::Decode;
+use crate::network_args::DeviceArgs;
 use crate::treebanks::TreebankArgs;
 use crate::{Global, files};
 
@@ -38,6 +40,11 @@ pub struct Args {
     pub json: bool,
     #[command(flatten)]
     pub treebank: TreebankArgs,
+    /// Which of a model's trees to score
+    #[arg(long, value_enum, default_value_t)]
+    pub decode: Decode,
+    #[command(flatten)]
+    pub device: DeviceArgs,
 }
 
 impl Args {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::Global;
 use crate::grammar_file::Reading;
+use crate::network_args::{DeviceArgs, TrainingArgs};
 use crate::treebanks::TreebankArgs;
 
 /// Learn a grammar from raw text
@@ -26,11 +27,15 @@ pub struct Args {
     /// Text for validation [default: a slice held out of the corpus]
     #[arg(long, value_name = "FILE")]
     pub valid: Option<PathBuf>,
-    /// Passes over the corpus
+    /// Passes over the corpus [default: 10]
     #[arg(long, value_name = "N")]
     pub epochs: Option<usize>,
     #[command(flatten)]
     pub treebank: TreebankArgs,
+    #[command(flatten)]
+    pub training: TrainingArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
 }
 
 impl Args {

@@ -8,13 +8,14 @@ use chart::sparse::{NoParse, Parser};
 use crate::Global;
 use crate::grammar_file::{Reading, answer_each};
 use crate::lines::Stream;
+use crate::network_args::DeviceArgs;
 use crate::records::{Parsed, Record};
 
 /// Print a tree for each sentence
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  echo 'the dog saw a cat' | pcfg parse english.pcfg")]
 pub struct Args {
-    /// A grammar file or a trained model's folder; several models vote
+    /// A grammar file or a trained model's folder
     #[arg(required = true, value_name = "G")]
     pub grammars: Vec<PathBuf>,
     #[command(flatten)]
@@ -27,6 +28,8 @@ pub struct Args {
     pub kbest: Option<u32>,
     #[command(flatten)]
     pub reading: Reading,
+    #[command(flatten)]
+    pub device: DeviceArgs,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

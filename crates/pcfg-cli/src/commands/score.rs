@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use crate::Global;
 use crate::grammar_file::{Reading, answer_each};
 use crate::lines::Stream;
+use crate::network_args::EstimateArgs;
 use crate::records::{Format, Record, Scored};
 
 /// Print each sentence's log probability, and the perplexity of them all
@@ -25,6 +26,8 @@ pub struct Args {
     pub count: bool,
     #[command(flatten)]
     pub reading: Reading,
+    #[command(flatten)]
+    pub estimate: EstimateArgs,
 }
 
 impl Args {

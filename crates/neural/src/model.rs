@@ -1,0 +1,219 @@
+//! A trained model: it takes the user's tokens, and applies its own normalisation.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use chart::dense::Parse;
+use grammar_core::Tree;
+use rayon::prelude::*;
+use treebank::{Encoded, Vocabulary};
+
+use crate::folder::{self, CHECKPOINT, Manifest, WEIGHTS};
+use crate::network::{Frozen, Network, Source};
+use crate::tensor_file::TensorFile;
+use crate::{Backend, Config, Error, Estimate, MAX_WORDS};
+
+/// Which tree to choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decoder {
+    /// The likeliest labelled tree.
+    Viterbi,
+    /// The tree with the greatest sum of span marginals.
+    MinimumRisk,
+}
+
+/// A tree over all of a sentence's tokens.
+#[derive(Clone, Debug)]
+pub struct Parsed {
+    pub tree: Tree,
+    /// Of the tree, for Viterbi; of the sentence, for minimum risk. A compound model's is at the
+    /// posterior mean. The trivial tree of a sentence with fewer than two words has none.
+    pub log_probability: Option<f64>,
+}
+
+/// Why a sentence has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("the line is empty")]
+    Empty,
+    #[error("the model gives no probability to a sentence of fewer than two words")]
+    TooShort,
+    #[error("{0} words, and the limit is {MAX_WORDS}; put one sentence on each line")]
+    TooLong(usize),
+    #[error("the model gives this sentence no probability")]
+    Impossible,
+}
+
+/// A trained grammar with its vocabulary.
+pub struct Model {
+    config: Config,
+    vocabulary: Vocabulary,
+    network: Network,
+    frozen: Frozen,
+}
+
+impl Model {
+    /// Loads the best weights in a folder, or the latest if none have been validated yet.
+    pub fn load(path: &Path, backend: Backend) -> Result<Self, Error> {
+        let config = Manifest::read(path)?.config;
+        let vocabulary = folder::read_vocabulary(path)?;
+        config
+            .check_with(vocabulary.len())
+            .map_err(|error| Error::damaged(path, error))?;
+        let name = [WEIGHTS, CHECKPOINT]
+            .into_iter()
+            .find(|name| path.join(name).exists());
+        if name == Some(CHECKPOINT) {
+            tracing::warn!(
+                "{} has not finished an epoch; using its latest checkpoint",
+                path.display()
+            );
+        }
+        let file =
+            TensorFile::read(&path.join(name.ok_or_else(|| Error::Untrained(path.into()))?))?;
+        let network = Network::new(
+            backend,
+            &config.model,
+            vocabulary.len(),
+            Source::File(&file),
+        )?;
+        Ok(Self {
+            config,
+            vocabulary,
+            frozen: network.freeze(),
+            network,
+        })
+    }
+
+    /// The settings that it was trained with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Parses tokenised sentences. Tokens that the model ignores are put back into the trees.
+    pub fn parse(
+        &self,
+        sentences: &[Vec<&str>],
+        decoder: Decoder,
+    ) -> Vec<Result<Parsed, Unusable>> {
+        self.parse_encoded(sentences, &self.encode(sentences), decoder)
+    }
+
+    /// As [`Self::parse`], for the words of gold trees: their tags have already said which tokens
+    /// are punctuation, so none is dropped.
+    pub fn parse_words(
+        &self,
+        sentences: &[Vec<&str>],
+        decoder: Decoder,
+    ) -> Vec<Result<Parsed, Unusable>> {
+        let encode = |words: &Vec<&str>| {
+            self.config
+                .text
+                .normalisation
+                .encode_all(&self.vocabulary, words)
+        };
+        self.parse_encoded(
+            sentences,
+            &sentences.par_iter().map(encode).collect::<Vec<_>>(),
+            decoder,
+        )
+    }
+
+    /// Each sentence's probability. A compound model draws `samples` latent vectors for each, which
+    /// depend on `seed` and that sentence alone.
+    pub fn score(
+        &self,
+        sentences: &[Vec<&str>],
+        samples: NonZeroUsize,
+        seed: u64,
+    ) -> Vec<Result<Estimate, Unusable>> {
+        on_usable(&self.encode(sentences), |sentences| {
+            let estimates = self
+                .network
+                .estimate(&self.frozen, sentences, samples.get(), seed);
+            let possible =
+                |estimate: Estimate| estimate.log_probability.is_finite().then_some(estimate);
+            estimates.into_iter().map(possible).collect()
+        })
+    }
+
+    fn encode(&self, sentences: &[Vec<&str>]) -> Vec<Encoded> {
+        let encode = |tokens: &Vec<&str>| {
+            self.config
+                .text
+                .normalisation
+                .encode(&self.vocabulary, tokens)
+        };
+        sentences.par_iter().map(encode).collect()
+    }
+
+    fn parse_encoded(
+        &self,
+        sentences: &[Vec<&str>],
+        encoded: &[Encoded],
+        decoder: Decoder,
+    ) -> Vec<Result<Parsed, Unusable>> {
+        let parses = on_usable(encoded, |sentences| {
+            self.network
+                .query(&self.frozen, sentences, |chart, tables| match decoder {
+                    Decoder::Viterbi => chart.viterbi(tables),
+                    Decoder::MinimumRisk => Some(chart.marginals(tables)?.minimum_risk()),
+                })
+        });
+        let each = parses
+            .into_par_iter()
+            .zip(sentences.par_iter().zip(encoded));
+        each.map(|(parse, (tokens, Encoded { positions, .. }))| match parse {
+            Ok(Parse {
+                phrases,
+                tags,
+                log_probability,
+            }) => {
+                let phrases = phrases
+                    .into_iter()
+                    .map(|(span, symbol)| (span, format!("N{symbol}")));
+                let tags = tags.into_iter().map(|tag| format!("T{tag}"));
+                let tree = treebank::restore(tokens, positions, phrases, tags);
+                Ok(Parsed {
+                    tree,
+                    log_probability: Some(log_probability),
+                })
+            }
+            Err(Unusable::TooShort) if tokens.is_empty() => Err(Unusable::Empty),
+            Err(Unusable::TooShort) => {
+                let tags = positions.iter().map(|_| "T".to_owned());
+                let tree = treebank::restore(
+                    tokens,
+                    positions,
+                    [(); 0].map(|()| (0..0, String::new())),
+                    tags,
+                );
+                Ok(Parsed {
+                    tree,
+                    log_probability: None,
+                })
+            }
+            Err(problem) => Err(problem),
+        })
+        .collect()
+    }
+}
+
+/// Hands `answer` the sentences that a chart can take, and lines its results up with all of them.
+fn on_usable<R>(
+    encoded: &[Encoded],
+    answer: impl FnOnce(&[&[u32]]) -> Vec<Option<R>>,
+) -> Vec<Result<R, Unusable>> {
+    let check = |sentence: &Encoded| match sentence.ids.len() {
+        0 | 1 => Err(Unusable::TooShort),
+        words if words > MAX_WORDS => Err(Unusable::TooLong(words)),
+        _ => Ok(()),
+    };
+    let usable = encoded.iter().filter(|sentence| check(sentence).is_ok());
+    let mut answers =
+        answer(&usable.map(|sentence| &sentence.ids[..]).collect::<Vec<_>>()).into_iter();
+    let result = |sentence| {
+        check(sentence).and_then(|()| answers.next().flatten().ok_or(Unusable::Impossible))
+    };
+    encoded.iter().map(result).collect()
+}

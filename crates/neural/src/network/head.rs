@@ -1,0 +1,193 @@
+//! A distribution for each symbol: over words for the preterminals, over nonterminals for the root.
+//!
+//! A sentence needs the probabilities of a few outcomes only, so the rest enter through their sum.
+//! Tensors here are by grammar: one for each latent vector, or one in all if the model has none.
+
+use tch::Tensor;
+
+use super::layers::{Joint, Linear, Residual, ResidualTape};
+use super::parameter::{Factory, Parameter, sum_over};
+use crate::Error;
+use crate::config::{Architecture, Kind};
+use crate::ops::memory::Shared;
+use crate::ops::{Backend, Normaliser};
+
+pub(super) enum Head {
+    /// The logits themselves, by outcome and symbol.
+    Free(Parameter),
+    Deep(Box<Deep>),
+}
+
+pub(super) struct Deep {
+    input: Joint,
+    body: [Residual; 2],
+    output: Linear,
+}
+
+/// What a deep head keeps for its backward pass.
+pub(super) struct HeadTape {
+    body: [ResidualTape; 2],
+    /// By grammar, symbol and feature.
+    features: Tensor,
+    /// The output layer's rows for the wanted outcomes.
+    rows: Tensor,
+    normaliser: Normaliser,
+}
+
+impl Head {
+    pub fn new(
+        factory: &mut Factory,
+        name: &str,
+        sizes: &Architecture,
+        symbols: usize,
+        outcomes: usize,
+    ) -> Result<Self, Error> {
+        if sizes.kind == Kind::Scalar {
+            return Ok(Self::Free(factory.matrix(
+                format!("{name}.logits"),
+                outcomes,
+                symbols,
+            )?));
+        }
+        let width = sizes.width;
+        Ok(Self::Deep(Box::new(Deep {
+            input: Joint::new(
+                factory,
+                &format!("{name}.input"),
+                [symbols, width, sizes.latent_size(), width],
+            )?,
+            body: [
+                Residual::new(factory, &format!("{name}.residual0"), width)?,
+                Residual::new(factory, &format!("{name}.residual1"), width)?,
+            ],
+            output: Linear::new(factory, &format!("{name}.output"), width, outcomes)?,
+        })))
+    }
+
+    pub fn parameters(&mut self) -> Vec<&mut Parameter> {
+        match self {
+            Self::Free(logits) => vec![logits],
+            Self::Deep(deep) => {
+                let body = deep.body.iter_mut().flat_map(Residual::parameters);
+                deep.input
+                    .parameters()
+                    .chain(body)
+                    .chain(deep.output.parameters())
+                    .collect()
+            }
+        }
+    }
+
+    /// The log probabilities of the `wanted` outcomes, of which each grammar has as many, by
+    /// grammar, outcome and symbol.
+    pub fn forward(
+        &self,
+        backend: Backend,
+        latent: Option<&Shared>,
+        wanted: &Tensor,
+        for_backward: bool,
+    ) -> (Tensor, Option<HeadTape>) {
+        let Deep {
+            input,
+            body,
+            output,
+        } = match self {
+            Self::Free(logits) => {
+                let normaliser = logits.value.logsumexp(0, false);
+                return (
+                    (logits.value.index_select(0, wanted) - normaliser).unsqueeze(0),
+                    None,
+                );
+            }
+            Self::Deep(deep) => &**deep,
+        };
+        let joined = input.weight.apply(backend, &input.symbols.value)
+            + input.shifts(backend, latent).unsqueeze(1);
+        let (grammars, symbols, width) = joined.size3().expect("three dimensions");
+        let (hidden, first) = body[0].forward(backend, joined.view([-1, width]));
+        let (features, second) = body[1].forward(backend, hidden);
+        let normaliser = backend.normaliser(output, &features, for_backward);
+
+        let features = features.view([grammars, symbols, width]);
+        let rows = output
+            .weight
+            .value
+            .index_select(0, wanted)
+            .view([grammars, -1, width]);
+        let mut logs = backend.products(&rows, &features.transpose(1, 2));
+        logs += output
+            .bias
+            .value
+            .index_select(0, wanted)
+            .view([grammars, -1, 1]);
+        logs -= normaliser.logs.view([grammars, 1, symbols]);
+        (
+            logs,
+            Some(HeadTape {
+                body: [first, second],
+                features,
+                rows,
+                normaliser,
+            }),
+        )
+    }
+
+    /// Takes the gradient of the log probabilities, and returns the latent's.
+    pub fn backward(
+        &mut self,
+        backend: Backend,
+        latent: Option<&Shared>,
+        wanted: &Tensor,
+        tape: Option<HeadTape>,
+        gradient: &Tensor,
+    ) -> Option<Tensor> {
+        let of_normaliser = -sum_over(gradient, 1).view(-1);
+        let Deep {
+            input,
+            body,
+            output,
+        } = match self {
+            Self::Free(logits) => {
+                *logits.gradient = logits.value.softmax(0, None) * of_normaliser;
+                let _ = logits.gradient.index_add_(0, wanted, &gradient.get(0));
+                return None;
+            }
+            Self::Deep(deep) => &mut **deep,
+        };
+        let HeadTape {
+            body: tapes,
+            features,
+            rows,
+            normaliser,
+        } = tape?;
+        let mut hidden = backend.normaliser_backward(
+            output,
+            &features.flatten(0, 1),
+            normaliser,
+            &of_normaliser,
+        );
+        hidden += backend
+            .products(&gradient.transpose(1, 2), &rows)
+            .flatten(0, 1);
+        let _ = output.weight.gradient.index_add_(
+            0,
+            wanted,
+            &backend.products(gradient, &features).flatten(0, 1),
+        );
+        let _ = output
+            .bias
+            .gradient
+            .index_add_(0, wanted, &sum_over(gradient, 2).view(-1));
+
+        for (layer, tape) in body.iter_mut().zip(&tapes).rev() {
+            hidden = layer.backward(backend, tape, &hidden);
+        }
+        let joined = hidden.view_as(&features);
+        input.backward(
+            backend,
+            latent,
+            &sum_over(&joined, 0),
+            &sum_over(&joined, 1),
+        )
+    }
+}

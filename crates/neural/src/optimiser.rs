@@ -1,0 +1,172 @@
+//! Adam (Kingma and Ba, 2015) with the global gradient norm clipped.
+//!
+//! A batch uses a few rows of the embedding table. An unused row still drifts on its momentum, but
+//! that dies below float precision within some dozens of steps. From then on the row is left alone,
+//! and its second moment's decay is made up when it is next used.
+
+use tch::{Device, Kind, Tensor};
+
+use crate::Error;
+use crate::config::Recipe;
+use crate::network::{Network, Parameter};
+use crate::ops::{AdamStep, Backend, Moments};
+use crate::tensor_file::TensorFile;
+
+const EPSILON: f64 = 1e-8;
+
+pub(crate) struct Optimiser {
+    backend: Backend,
+    rate: f64,
+    betas: [f64; 2],
+    clip: f64,
+    /// For how many steps after its use a row is updated.
+    horizon: i64,
+    states: Vec<State>,
+}
+
+struct State {
+    name: String,
+    mean: Tensor,
+    square: Tensor,
+    /// For each row of an embedding table, the last step that updates it, as things stand.
+    last_steps: Option<Vec<i64>>,
+}
+
+impl Optimiser {
+    pub fn new(recipe: &Recipe, network: &mut Network) -> Self {
+        let backend = network.backend;
+        let state = |parameter: &mut Parameter| {
+            let shape = parameter.value.size();
+            State {
+                name: parameter.name.clone(),
+                mean: backend.lasting(&shape).zero_(),
+                square: backend.lasting(&shape).zero_(),
+                last_steps: parameter.rows.as_ref().map(|_| vec![0; shape[0] as usize]),
+            }
+        };
+        let shrinkage = recipe.betas[0] / recipe.betas[1].sqrt();
+        let horizon = (f64::from(f32::EPSILON) / 2.0).ln() / shrinkage.ln();
+        Self {
+            backend,
+            rate: recipe.learning_rate,
+            betas: recipe.betas,
+            clip: recipe.clip,
+            horizon: if shrinkage < 1.0 {
+                horizon.ceil() as i64
+            } else {
+                i64::MAX
+            },
+            states: network.parameters().into_iter().map(state).collect(),
+        }
+    }
+
+    /// Takes the `step`th step, counted from one. If the gradient is not finite, changes nothing and
+    /// returns false.
+    #[must_use]
+    pub fn step(&mut self, network: &mut Network, step: u64) -> bool {
+        let backend = self.backend;
+        let parameters = network.parameters();
+        let nonzero = |parameter: &&mut Parameter| match &parameter.rows {
+            Some(rows) => parameter.gradient.index_select(0, &backend.tensor(rows)),
+            None => parameter.gradient.shallow_clone(),
+        };
+        let norm = backend
+            .squared_norm(&parameters.iter().map(nonzero).collect::<Vec<_>>())
+            .sqrt();
+        if !norm.is_finite() {
+            return false;
+        }
+        let [first, second] = self.betas.map(|beta| 1.0 - beta.powf(step as f64));
+        let constants = AdamStep {
+            decays: self.betas.map(|beta| (1.0 - beta) as f32),
+            rate: (self.rate * second.sqrt() / first) as f32,
+            epsilon: (EPSILON * second.sqrt()) as f32,
+            scale: (self.clip / (norm + 1e-6)).min(1.0) as f32,
+        };
+        let moving: Vec<_> = (0..parameters.len())
+            .map(|index| self.moving_rows(index, parameters[index].rows.as_deref()?, step as i64))
+            .collect();
+        let all = parameters.into_iter().zip(&mut self.states).zip(&moving);
+        let all = all.map(|((parameter, state), rows)| Moments {
+            value: &mut parameter.value,
+            gradient: &parameter.gradient,
+            mean: &mut state.mean,
+            square: &mut state.square,
+            rows: rows.as_deref(),
+        });
+        backend.adam(constants, all.collect());
+        true
+    }
+
+    /// Wakes the `used` rows of a table, and returns all that this step updates.
+    fn moving_rows(&mut self, index: usize, used: &[i64], step: i64) -> Option<Vec<i64>> {
+        let State {
+            mean,
+            square,
+            last_steps,
+            ..
+        } = &mut self.states[index];
+        let last_steps = last_steps.as_mut()?;
+        let missed: Vec<i64> = used
+            .iter()
+            .map(|&row| (step - 1 - last_steps[row as usize]).max(0))
+            .collect();
+        let rows = self.backend.tensor(used);
+        for (moment, beta) in [mean, square].into_iter().zip(self.betas) {
+            let decay: Vec<f32> = missed
+                .iter()
+                .map(|&steps| beta.powf(steps as f64) as f32)
+                .collect();
+            let decayed = moment.index_select(0, &rows) * self.backend.tensor(&decay).unsqueeze(1);
+            let _ = moment.index_copy_(0, &rows, &decayed);
+        }
+        used.iter()
+            .for_each(|&row| last_steps[row as usize] = step.saturating_add(self.horizon));
+        Some(
+            (0..)
+                .zip(last_steps)
+                .filter(|(_, last)| **last >= step)
+                .map(|(row, _)| row)
+                .collect(),
+        )
+    }
+
+    /// The state, as a checkpoint stores it.
+    pub fn tensors(&self) -> Vec<(String, Tensor)> {
+        let mut tensors = Vec::new();
+        for State {
+            name,
+            mean,
+            square,
+            last_steps,
+        } in &self.states
+        {
+            tensors.push((format!("adam.mean.{name}"), mean.shallow_clone()));
+            tensors.push((format!("adam.square.{name}"), square.shallow_clone()));
+            if let Some(steps) = last_steps {
+                tensors.push((format!("adam.last_steps.{name}"), Tensor::from_slice(steps)));
+            }
+        }
+        tensors
+    }
+
+    pub fn restore(&mut self, file: &TensorFile) -> Result<(), Error> {
+        for State {
+            name,
+            mean,
+            square,
+            last_steps,
+        } in &mut self.states
+        {
+            file.read_into(&format!("adam.mean.{name}"), mean)?;
+            file.read_into(&format!("adam.square.{name}"), square)?;
+            if let Some(steps) = last_steps {
+                let mut stored = Tensor::empty(steps.len() as i64, (Kind::Int64, Device::Cpu));
+                file.read_into(&format!("adam.last_steps.{name}"), &mut stored)?;
+                let count = steps.len();
+                stored.copy_data(steps, count);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,378 @@
+//! The training loop: epochs, validation, checkpoints, and going on after a stop.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use tch::Tensor;
+
+use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASIDE, WEIGHTS};
+use crate::network::{Network, Source, StepBuffers};
+use crate::optimiser::Optimiser;
+use crate::tensor_file::{self, TensorFile};
+use crate::{Backend, Config, Data, Error, Perplexity, Recipe, random};
+
+/// Validation sentences between two chances to stop.
+const VALIDATED_AT_ONCE: usize = 256;
+
+/// A line of `metrics.jsonl`: a finished epoch, or the part of one before `max_steps`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EpochReport {
+    /// Counted from one.
+    pub epoch: usize,
+    /// False for an early stop.
+    pub complete: bool,
+    /// Since the run began.
+    pub steps: u64,
+    /// Trained on in this epoch.
+    pub sentences: usize,
+    /// Spent on this epoch's steps.
+    pub train_seconds: f64,
+    /// The mean over this epoch's sentences of the negative log probability, or of its bound.
+    pub train_loss: f64,
+    /// For a compound model, the bound, from one sample a sentence.
+    pub valid_perplexity: f64,
+    pub valid_seconds: f64,
+}
+
+/// What a running trainer tells its caller.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A step is done: `step` of `steps` in the whole run.
+    Step {
+        epoch: usize,
+        step: u64,
+        steps: u64,
+        sentences: usize,
+    },
+    /// This many validation sentences are done, of `total`.
+    Validating { done: usize, total: usize },
+    /// An epoch is validated and saved. `is_best` says that the folder's model is now this one.
+    Epoch {
+        report: &'a EpochReport,
+        is_best: bool,
+    },
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// All steps are done, and the folder holds the model of this report.
+    Finished(EpochReport),
+    /// The caller asked to stop, and a checkpoint was written.
+    Interrupted,
+}
+
+/// Where a run stands. With the seed, it is also the state of every random stream.
+#[derive(Default, Serialize, Deserialize)]
+struct Position {
+    steps: u64,
+    /// Of the epoch under way.
+    batches: usize,
+    sentences: usize,
+    loss: f64,
+    seconds: f64,
+    reports: Vec<EpochReport>,
+}
+
+impl Position {
+    fn epoch(&self) -> usize {
+        1 + self.reports.iter().filter(|report| report.complete).count()
+    }
+
+    /// The report of the model to keep. An early stop competes only while it is the latest, so that
+    /// stopping and going on changes nothing.
+    fn best(&self) -> Option<&EpochReport> {
+        let candidates = self
+            .reports
+            .iter()
+            .filter(|report| report.complete || report.steps == self.steps);
+        candidates.min_by(|left, right| left.valid_perplexity.total_cmp(&right.valid_perplexity))
+    }
+}
+
+/// A run that is ready to go on.
+pub struct Trainer {
+    recipe: Recipe,
+    data: Data,
+    state: State,
+}
+
+struct State {
+    folder: RunFolder,
+    network: Network,
+    optimiser: Optimiser,
+    buffers: StepBuffers,
+    position: Position,
+}
+
+impl Trainer {
+    /// Starts a run in `path`, or takes up the one there.
+    pub fn open(
+        path: &Path,
+        config: Config,
+        data: Data,
+        backend: Backend,
+        existing: Existing,
+    ) -> Result<Self, Error> {
+        let words = data.vocabulary.len();
+        config.check_with(words)?;
+        let manifest = Manifest::new(config.clone(), data.checksum());
+        let folder = RunFolder::open(path, &manifest, &data.vocabulary, existing)?;
+        let checkpoint = folder
+            .has(CHECKPOINT)
+            .then(|| TensorFile::read(&folder.file(CHECKPOINT)))
+            .transpose()?;
+        let mut random = random::for_weights(config.training.seed);
+        let source = checkpoint
+            .as_ref()
+            .map_or(Source::Random(&mut random), Source::File);
+        let mut network = Network::new(backend, &config.model, words, source)?;
+        let mut optimiser = Optimiser::new(&config.training, &mut network);
+        let mut position = Position::default();
+        if let Some(checkpoint) = checkpoint {
+            optimiser.restore(&checkpoint)?;
+            position = checkpoint.note()?;
+        }
+        let state = State {
+            folder,
+            network,
+            optimiser,
+            buffers: StepBuffers::default(),
+            position,
+        };
+        Ok(Self {
+            recipe: config.training,
+            data,
+            state,
+        })
+    }
+
+    /// The steps already taken.
+    pub fn steps_done(&self) -> u64 {
+        self.state.position.steps
+    }
+
+    /// The steps of the whole run.
+    pub fn steps(&self) -> u64 {
+        let all: u64 = self.data.batch_counts(&self.recipe).sum();
+        all.min(self.recipe.max_steps.unwrap_or(u64::MAX))
+    }
+
+    /// The number of weights.
+    pub fn parameters(&mut self) -> usize {
+        self.state
+            .network
+            .parameters()
+            .iter()
+            .map(|parameter| parameter.value.numel())
+            .sum()
+    }
+
+    /// Trains to the end, or until `observe` breaks.
+    pub fn run(
+        mut self,
+        mut observe: impl FnMut(Event) -> ControlFlow<()> + Send,
+    ) -> Result<Outcome, Error> {
+        // On one of rayon's own threads, handing out work costs no wake-up.
+        rayon::scope(|_| {
+            if self.train(&mut observe)?.is_break() {
+                self.state.save_checkpoint()?;
+                return Ok(Outcome::Interrupted);
+            }
+            self.state.save_metrics()?;
+            let best = self
+                .state
+                .position
+                .best()
+                .expect("the last step was validated");
+            Ok(Outcome::Finished(best.clone()))
+        })
+    }
+
+    fn train(
+        &mut self,
+        observe: &mut impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let steps = self.steps();
+        let Self {
+            recipe,
+            data,
+            state,
+        } = self;
+        let mut saved = Instant::now();
+        loop {
+            let position = &state.position;
+            let validated = position.reports.last().map_or(0, |report| report.steps);
+            if position.steps >= steps && validated == position.steps {
+                return Ok(ControlFlow::Continue(()));
+            }
+            if state.folder.has(SET_ASIDE) {
+                state.folder.rename(SET_ASIDE, WEIGHTS)?;
+            }
+            let epoch = position.epoch();
+            let batches = data.batches(recipe, epoch);
+            while let Some(batch) = batches
+                .get(state.position.batches)
+                .filter(|_| state.position.steps < steps)
+            {
+                state.step(batch, recipe.seed)?;
+                if observe(Event::Step {
+                    epoch,
+                    step: state.position.steps,
+                    steps,
+                    sentences: batch.len(),
+                })
+                .is_break()
+                {
+                    return Ok(ControlFlow::Break(()));
+                }
+                if saved.elapsed().as_secs_f64() >= recipe.checkpoint_seconds {
+                    state.save_checkpoint()?;
+                    saved = Instant::now();
+                }
+            }
+            let started = Instant::now();
+            let ControlFlow::Continue(perplexity) = state.validate(data, observe) else {
+                return Ok(ControlFlow::Break(()));
+            };
+            let complete = state.position.batches == batches.len();
+            let (report, is_best) =
+                state.report(complete, perplexity, started.elapsed().as_secs_f64())?;
+            saved = Instant::now();
+            // A request to stop here is met at the next step, if there is one.
+            let _ = observe(Event::Epoch {
+                report: &report,
+                is_best,
+            });
+        }
+    }
+}
+
+impl State {
+    fn step(&mut self, batch: &[&[u32]], seed: u64) -> Result<(), Error> {
+        let (started, step) = (Instant::now(), self.position.steps + 1);
+        let noise = random::step_noise(seed, step, batch.len() * self.network.latent);
+        let loss = self
+            .network
+            .loss_and_gradients(batch, &noise, &mut self.buffers);
+        if !loss.is_finite() {
+            return Err(Error::NotFinite { what: "loss", step });
+        }
+        if !self.optimiser.step(&mut self.network, step) {
+            return Err(Error::NotFinite {
+                what: "gradient",
+                step,
+            });
+        }
+        let position = &mut self.position;
+        position.steps = step;
+        position.batches += 1;
+        position.sentences += batch.len();
+        position.loss += loss * batch.len() as f64;
+        position.seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn validate(
+        &self,
+        data: &Data,
+        observe: &mut impl FnMut(Event) -> ControlFlow<()>,
+    ) -> ControlFlow<(), f64> {
+        let (frozen, mut perplexity) = (self.network.freeze(), Perplexity::default());
+        let mut sentences: Vec<&[u32]> = data.validation.iter().collect();
+        sentences.sort_by_key(|sentence| sentence.len());
+        for some in sentences.chunks(VALIDATED_AT_ONCE) {
+            observe(Event::Validating {
+                done: perplexity.sentences(),
+                total: sentences.len(),
+            })?;
+            // The same draws in every epoch and run keep their perplexities comparable.
+            self.network
+                .estimate(&frozen, some, 1, 0)
+                .iter()
+                .for_each(|estimate| perplexity.add(estimate));
+        }
+        ControlFlow::Continue(perplexity.bound().unwrap_or(perplexity.value()))
+    }
+
+    /// Records a validation, and keeps the weights if they are the best.
+    fn report(
+        &mut self,
+        complete: bool,
+        valid_perplexity: f64,
+        valid_seconds: f64,
+    ) -> Result<(EpochReport, bool), Error> {
+        let position = &mut self.position;
+        let (epoch, steps) = (position.epoch(), position.steps);
+        if !valid_perplexity.is_finite() {
+            return Err(Error::NotFinite {
+                what: "validation perplexity",
+                step: steps,
+            });
+        }
+        let report = EpochReport {
+            epoch,
+            complete,
+            steps,
+            sentences: position.sentences,
+            train_seconds: position.seconds,
+            train_loss: position.loss / position.sentences as f64,
+            valid_perplexity,
+            valid_seconds,
+        };
+        position.reports.push(report.clone());
+        if complete {
+            *position = Position {
+                steps,
+                reports: std::mem::take(&mut position.reports),
+                ..Position::default()
+            };
+        }
+        // The weights go first: a kill before the checkpoint repeats these steps and writes them again.
+        let is_best = position.best() == Some(&report);
+        if is_best {
+            if !complete && epoch > 1 {
+                self.folder.copy(WEIGHTS, SET_ASIDE)?;
+            }
+            let bytes = tensor_file::serialise(
+                &self.weights(),
+                &serde_json::json!({ "epoch": epoch, "steps": steps }),
+            );
+            self.folder.write(WEIGHTS, &bytes)?;
+        }
+        self.save_checkpoint()?;
+        self.save_metrics()?;
+        Ok((report, is_best))
+    }
+
+    fn weights(&mut self) -> Vec<(String, Tensor)> {
+        let parameters = self.network.parameters().into_iter();
+        parameters
+            .map(|parameter| (parameter.name.clone(), parameter.value.shallow_clone()))
+            .collect()
+    }
+
+    fn save_checkpoint(&mut self) -> Result<(), Error> {
+        let mut tensors = self.weights();
+        tensors.extend(self.optimiser.tensors());
+        self.folder.write(
+            CHECKPOINT,
+            &tensor_file::serialise(&tensors, &self.position),
+        )
+    }
+
+    fn save_metrics(&self) -> Result<(), Error> {
+        let line = |report| serde_json::to_string(report).expect("plain numbers") + "\n";
+        self.folder.write(
+            METRICS,
+            self.position
+                .reports
+                .iter()
+                .map(line)
+                .collect::<String>()
+                .as_bytes(),
+        )
+    }
+}

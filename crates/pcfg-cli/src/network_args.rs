@@ -1,0 +1,85 @@
+//! The arguments that only `pcfg-neural` acts on. They name no type of `neural`, so that `pcfg` can
+//! parse them without libtorch.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::TypedValueParser;
+
+#[derive(Debug, clap::Args)]
+#[group(conflicts_with = "init")]
+pub struct TrainingArgs {
+    /// The kind of grammar [default: compound]
+    #[arg(long, value_enum)]
+    pub model: Option<ModelKind>,
+    /// Settings in TOML; the options here override them
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Decides the first weights, the batches and the noise [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Sentences in a step [default: 4]
+    #[arg(long, value_name = "N")]
+    pub batch_size: Option<usize>,
+    /// Stop after this many steps in all
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<u64>,
+    /// Go on with the run in DIR from its last checkpoint, or start it if there is none
+    #[arg(long)]
+    pub resume: bool,
+    /// Delete the run in DIR and start again
+    #[arg(long, conflicts_with = "resume")]
+    pub overwrite: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum ModelKind {
+    /// A neural PCFG with a latent vector for each sentence
+    Compound,
+    /// Rule probabilities from networks over the symbols' embeddings
+    Neural,
+    /// One free parameter a rule
+    Scalar,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct DeviceArgs {
+    /// Where a model's networks run: cpu, cuda or cuda:N
+    #[arg(long, value_name = "NAME", default_value = "cpu", value_parser = device)]
+    pub device: Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Device {
+    Cpu,
+    Cuda(usize),
+}
+
+fn device(name: &str) -> Result<Device, &'static str> {
+    match name {
+        "cpu" => Some(Device::Cpu),
+        "cuda" => Some(Device::Cuda(0)),
+        _ => name
+            .strip_prefix("cuda:")
+            .and_then(|index| index.parse().ok())
+            .map(Device::Cuda),
+    }
+    .ok_or("expected cpu, cuda or cuda:N")
+}
+
+#[derive(Debug, clap::Args)]
+pub struct EstimateArgs {
+    /// Latent vectors that a compound model draws for each sentence; more give a tighter estimate
+    #[arg(
+        long,
+        value_name = "K",
+        default_value = "10",
+        value_parser = clap::value_parser!(u32).range(1..=100_000).try_map(|count| NonZeroUsize::try_from(count as usize))
+    )]
+    pub samples: NonZeroUsize,
+    /// Decides those draws
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+}
