@@ -4,12 +4,13 @@
 //! that dies below float precision within some dozens of steps. From then on the row is left alone,
 //! and its second moment's decay is made up when it is next used.
 
+use rayon::prelude::*;
 use tch::{Device, Kind, Tensor};
 
 use crate::Error;
 use crate::config::Recipe;
 use crate::network::{Network, Parameter};
-use crate::ops::{AdamStep, Backend, Moments};
+use crate::ops::{AdamStep, Backend, Form, Gradient};
 use crate::tensor_file::TensorFile;
 
 const EPSILON: f64 = 1e-8;
@@ -32,6 +33,31 @@ struct State {
     last_steps: Option<Vec<i64>>,
 }
 
+impl State {
+    /// Brings the `used` rows of an embedding table up to date, and returns all that `step` moves.
+    fn wake(&mut self, used: &[i64], step: i64, betas: [f64; 2], horizon: i64) -> Vec<i64> {
+        let last_steps = self.last_steps.as_mut().expect("an embedding table");
+        let device = self.mean.device();
+        let rows = Tensor::from_slice(used).to(device);
+        for (moment, beta) in [&mut self.mean, &mut self.square].into_iter().zip(betas) {
+            let missed = used
+                .iter()
+                .map(|&row| (step - 1 - last_steps[row as usize]).max(0));
+            let decay: Vec<f32> = missed.map(|steps| beta.powf(steps as f64) as f32).collect();
+            let decayed =
+                moment.index_select(0, &rows) * Tensor::from_slice(&decay).to(device).unsqueeze(1);
+            let _ = moment.index_copy_(0, &rows, &decayed);
+        }
+        used.iter()
+            .for_each(|&row| last_steps[row as usize] = step.saturating_add(horizon));
+        (0..)
+            .zip(last_steps)
+            .filter(|(_, last)| **last >= step)
+            .map(|(row, _)| row)
+            .collect()
+    }
+}
+
 impl Optimiser {
     pub fn new(recipe: &Recipe, network: &mut Network) -> Self {
         let backend = network.backend;
@@ -41,7 +67,7 @@ impl Optimiser {
                 name: parameter.name.clone(),
                 mean: backend.lasting(&shape).zero_(),
                 square: backend.lasting(&shape).zero_(),
-                last_steps: parameter.rows.as_ref().map(|_| vec![0; shape[0] as usize]),
+                last_steps: parameter.is_embedding.then(|| vec![0; shape[0] as usize]),
             }
         };
         let shrinkage = recipe.betas[0] / recipe.betas[1].sqrt();
@@ -65,13 +91,21 @@ impl Optimiser {
     #[must_use]
     pub fn step(&mut self, network: &mut Network, step: u64) -> bool {
         let backend = self.backend;
-        let parameters = network.parameters();
-        let nonzero = |parameter: &&mut Parameter| match &parameter.rows {
-            Some(rows) => parameter.gradient.index_select(0, &backend.tensor(rows)),
-            None => parameter.gradient.shallow_clone(),
+        let mut parameters = network.parameters();
+        let take = |parameter: &mut &mut Parameter| {
+            parameter
+                .gradient
+                .take()
+                .expect("a backward pass came first")
         };
-        let norm = backend
-            .squared_norm(&parameters.iter().map(nonzero).collect::<Vec<_>>())
+        let gradients: Vec<Gradient> = parameters.iter_mut().map(take).collect();
+        let squares: Vec<&Tensor> = gradients
+            .iter()
+            .map(|gradient| &*gradient.squared_norm)
+            .collect();
+        let norm = Tensor::stack(&squares, 0)
+            .sum(Kind::Double)
+            .double_value(&[])
             .sqrt();
         if !norm.is_finite() {
             return false;
@@ -83,52 +117,21 @@ impl Optimiser {
             epsilon: (EPSILON * second.sqrt()) as f32,
             scale: (self.clip / (norm + 1e-6)).min(1.0) as f32,
         };
-        let moving: Vec<_> = (0..parameters.len())
-            .map(|index| self.moving_rows(index, parameters[index].rows.as_deref()?, step as i64))
-            .collect();
-        let all = parameters.into_iter().zip(&mut self.states).zip(&moving);
-        let all = all.map(|((parameter, state), rows)| Moments {
-            value: &mut parameter.value,
-            gradient: &parameter.gradient,
-            mean: &mut state.mean,
-            square: &mut state.square,
-            rows: rows.as_deref(),
-        });
-        backend.adam(constants, all.collect());
+        let (betas, horizon) = (self.betas, self.horizon);
+        let all = parameters
+            .into_par_iter()
+            .zip(&mut self.states)
+            .zip(gradients);
+        all.with_max_len(1)
+            .for_each(|((parameter, state), gradient)| {
+                let moving = match &gradient.form {
+                    Form::Rows(used, _) => state.wake(used, step as i64, betas, horizon),
+                    _ => Vec::new(),
+                };
+                let state = [&mut *parameter.value, &mut state.mean, &mut state.square];
+                backend.adam(constants, state, &gradient.form, &moving);
+            });
         true
-    }
-
-    /// Wakes the `used` rows of a table, and returns all that this step updates.
-    fn moving_rows(&mut self, index: usize, used: &[i64], step: i64) -> Option<Vec<i64>> {
-        let State {
-            mean,
-            square,
-            last_steps,
-            ..
-        } = &mut self.states[index];
-        let last_steps = last_steps.as_mut()?;
-        let missed: Vec<i64> = used
-            .iter()
-            .map(|&row| (step - 1 - last_steps[row as usize]).max(0))
-            .collect();
-        let rows = self.backend.tensor(used);
-        for (moment, beta) in [mean, square].into_iter().zip(self.betas) {
-            let decay: Vec<f32> = missed
-                .iter()
-                .map(|&steps| beta.powf(steps as f64) as f32)
-                .collect();
-            let decayed = moment.index_select(0, &rows) * self.backend.tensor(&decay).unsqueeze(1);
-            let _ = moment.index_copy_(0, &rows, &decayed);
-        }
-        used.iter()
-            .for_each(|&row| last_steps[row as usize] = step.saturating_add(self.horizon));
-        Some(
-            (0..)
-                .zip(last_steps)
-                .filter(|(_, last)| **last >= step)
-                .map(|(row, _)| row)
-                .collect(),
-        )
     }
 
     /// The state, as a checkpoint stores it.

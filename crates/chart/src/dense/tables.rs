@@ -28,9 +28,9 @@ impl Shape {
     }
 
     /// Entries for the rules of one preterminal: as the left child of any symbol, then as the
-    /// right child of a nonterminal.
+    /// right child of a nonterminal. An odd number of cache lines spreads them over the cache.
     pub(super) fn word_entries(self) -> usize {
-        (self.symbols() + self.nonterminals) * self.padded()
+        ((self.symbols() + self.nonterminals) * self.padded()) | 16
     }
 
     /// Where the parents of a pair of children start in [`RuleTable::values`].
@@ -105,7 +105,7 @@ impl RuleTable {
         &mut self.values[self.shape.position(left, right)..][..self.shape.nonterminals]
     }
 
-    /// Everything, for vector code: rows of [`Shape::padded`] entries, zero where no rule is.
+    /// Everything, for vector code. Zeros follow each pair's parents, up to [`Shape::padded`].
     #[inline]
     pub fn values(&self) -> &[f32] {
         &self.values

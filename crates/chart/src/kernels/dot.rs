@@ -3,7 +3,8 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::{Matrix, MatrixMut, Update, prefetch};
+use super::intrinsics::prefetch;
+use super::{Matrix, MatrixMut, Update};
 
 /// Entries summed at a time, so that the right operand's share stays in the first-level cache.
 const DEPTH: usize = 1024;

@@ -1,5 +1,7 @@
 //! Strided views of slices. Their constructors check the bounds that the kernels rely on.
 
+use std::ops::Range;
+
 /// A matrix to read: entry (i, j) is `data[i * row_stride + j * column_stride]`.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a, T = f32> {
@@ -77,6 +79,23 @@ impl<'a, T: Copy> Matrix<'a, T> {
             data: &self.data[first * self.row_stride..],
             rows: count,
             ..self
+        }
+    }
+
+    /// The memory from one entry on.
+    #[inline]
+    pub(super) fn rest(&self, row: usize, column: usize) -> &'a [T] {
+        &self.data[row * self.row_stride + column * self.column_stride..]
+    }
+
+    /// The memory of those of these rows that exist, if rows are contiguous; otherwise nothing.
+    pub fn memory_of(&self, rows: Range<usize>) -> &'a [T] {
+        let [start, end] = [rows.start, rows.end]
+            .map(|row| self.data.len().min(row.min(self.rows) * self.row_stride));
+        if self.column_stride == 1 {
+            &self.data[start..end]
+        } else {
+            &[]
         }
     }
 

@@ -4,15 +4,22 @@
 //! left operand in place, cost nanoseconds to start, and also take maxima, for Viterbi.
 
 mod dot;
+mod intrinsics;
 mod isa;
 mod matrix;
+mod panels;
 mod tile;
+mod tiled;
 
 #[cfg(test)]
 mod tests;
 
 pub use isa::Isa;
 pub use matrix::{Matrix, MatrixMut};
+pub use panels::Packed;
+
+use dot::Dot;
+use tiled::Tiled;
 
 /// How the terms of a product are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +40,16 @@ pub enum Update {
 }
 
 /// Below this many rows, transposing the right operand costs more than summing across lanes.
-const ROWS_WORTH_TRANSPOSING: usize = 192;
+const ROWS_WORTH_TRANSPOSING: usize = 30;
+
+/// Whether there is anything to write.
+fn check_shapes(out: &MatrixMut, left: Matrix, right: Matrix) -> bool {
+    assert!(
+        (out.rows, left.columns, out.columns) == (left.rows, right.rows, right.columns),
+        "the shapes of a matrix product do not fit"
+    );
+    out.rows > 0 && out.columns > 0
+}
 
 /// Writes `left` times `right` to `out`, on the calling thread.
 ///
@@ -47,46 +63,61 @@ pub fn product(
     left: Matrix,
     right: Matrix,
 ) {
-    assert!(
-        (out.rows, left.columns, out.columns) == (left.rows, right.rows, right.columns),
-        "the shapes of a matrix product do not fit"
-    );
-    if out.rows == 0 || out.columns == 0 {
+    if !check_shapes(&out, left, right) {
         return;
     }
-    let along_rows = left.column_stride == 1 && right.row_stride == 1 && right.column_stride != 1;
+    let along_rows = left.column_stride == 1 && right.column_stride != 1;
+    let (panels, upcoming) = (None, Default::default());
     match semiring {
-        Semiring::Sum if along_rows && out.rows < ROWS_WORTH_TRANSPOSING => {
-            isa.run(dot::Dot {
-                out,
-                left,
-                right,
-                update,
-            });
-        }
-        Semiring::Sum => isa.run(tile::Tiled::<false> {
+        Semiring::Sum if along_rows && out.rows < ROWS_WORTH_TRANSPOSING => isa.run(Dot {
             out,
             left,
             right,
             update,
         }),
-        Semiring::Max => isa.run(tile::Tiled::<true> {
+        Semiring::Sum => isa.run(Tiled::<false> {
             out,
             left,
             right,
+            panels,
             update,
+            upcoming,
+        }),
+        Semiring::Max => isa.run(Tiled::<true> {
+            out,
+            left,
+            right,
+            panels,
+            update,
+            upcoming,
         }),
     }
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 processor has SSE.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+/// The ordinary product with a packed operand. Meanwhile it brings `upcoming` into the cache.
+///
+/// # Panics
+/// If the shapes do not fit.
+pub fn packed_product(
+    update: Update,
+    out: MatrixMut,
+    left: Matrix,
+    right: &Packed,
+    upcoming: [&[f32]; 3],
+) {
+    let Packed {
+        isa,
+        source: right,
+        ref panels,
+    } = *right;
+    if check_shapes(&out, left, right) {
+        isa.run(Tiled::<false> {
+            out,
+            left,
+            right,
+            panels: Some(panels),
+            update,
+            upcoming,
+        });
     }
-    let _ = address;
 }

@@ -21,6 +21,8 @@ fn every_instruction_set_matches_the_definition_on_any_shape() {
             1 => sizes[1] += 1000,
             2 => sizes = [sizes[0] % 7 + 1, sizes[1], sizes[2] + 256],
             3 => sizes = sizes.map(|size| size % 9),
+            4 => sizes = [sizes[0] + 20, sizes[1] * 5, sizes[2] + 128],
+            5 => sizes = [sizes[0] % 7 + 1, sizes[1] + 256, sizes[2] + 256],
             _ => {}
         }
         let [rows, depth, columns] = sizes;
@@ -65,7 +67,17 @@ fn every_instruction_set_matches_the_definition_on_any_shape() {
         for isa in Isa::all() {
             let mut actual = old.clone();
             let out = MatrixMut::strided(&mut actual, rows, columns, columns + gap);
-            product(isa, semiring, update, out, left, right);
+            if semiring == Semiring::Sum && case % 3 == 0 {
+                packed_product(
+                    update,
+                    out,
+                    left,
+                    &Packed::new(isa, right),
+                    [&old, &[], &old],
+                );
+            } else {
+                product(isa, semiring, update, out, left, right);
+            }
             for (actual, expected) in actual.iter().zip(&expected) {
                 assert!(
                     (actual - expected).abs() <= 1e-5 * expected,

@@ -1,184 +1,59 @@
-//! The product with output columns in the vector lanes (Goto and van de Geijn, 2008).
-//!
-//! A tile of the output stays in registers while entries of the left operand are broadcast against
-//! a panel of the right one, which is sized to stay in the first-level cache.
+//! One tile of a product: it stays in registers while entries of the left operand are broadcast
+//! against the rows of a panel of the right one.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use pulp::Simd;
 
-use aligned_vec::AVec;
-use pulp::{Simd, WithSimd};
-
+use super::intrinsics::prefetch;
 use super::isa::has_many_registers;
-use super::{Matrix, MatrixMut, Update, prefetch};
 
-const TILE_ROWS: usize = 6;
-/// Entries in the largest panel.
-const PANEL: usize = 8192;
-/// A panel is copied to contiguous memory when at least this many rows will read it.
-const ROWS_WORTH_PACKING: usize = 36;
-/// Rows of a wide right operand that are streamed together when no panel is read twice.
-const STREAMED_DEPTH: usize = 16;
+pub(super) const TILE_ROWS: usize = 6;
 
-thread_local! {
-    static PACKED: Cell<Option<AVec<f32>>> = const { Cell::new(None) };
+/// Memory to fetch, and the entries to move on by at each step of a tile.
+#[derive(Default)]
+pub(super) struct Fetch<'a> {
+    regions: [&'a [f32]; 3],
+    pace: usize,
 }
 
-pub(super) struct Tiled<'a, const MAX: bool> {
-    pub out: MatrixMut<'a>,
-    pub left: Matrix<'a>,
-    pub right: Matrix<'a>,
-    pub update: Update,
-}
-
-/// One tile's share of the operands.
-#[derive(Clone, Copy)]
-struct Tile {
-    out: *mut f32,
-    out_stride: usize,
-    columns: usize,
-    left: *const f32,
-    left_strides: (usize, usize),
-    panel: *const f32,
-    panel_stride: usize,
-    depth: usize,
-    /// How far from the panel's row the memory lies that a later tile will need.
-    ahead: usize,
-    add: bool,
-}
-
-impl<const MAX: bool> WithSimd for Tiled<'_, MAX> {
-    type Output = ();
-
+impl<'a> Fetch<'a> {
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self {
-            mut out,
-            left,
-            right,
-            update,
-        } = self;
-        if left.columns == 0 && update == Update::Set {
-            (0..out.rows).for_each(|row| out.row(row).fill(0.0));
+    pub fn new(regions: [&'a [f32]; 3], steps: usize) -> Self {
+        let entries: usize = regions.iter().map(|region| region.len()).sum();
+        Self {
+            regions,
+            pace: if entries == 0 {
+                0
+            } else {
+                entries.div_ceil(steps.max(1))
+            },
         }
-        let lanes = S::F32_LANES;
-        let widest = if has_many_registers::<S>() || out.rows <= 2 {
-            4
-        } else {
-            2
-        };
-        let streamed = out.rows <= TILE_ROWS && out.columns >= 256 && right.column_stride == 1;
-        let block = if streamed {
-            STREAMED_DEPTH
-        } else {
-            (PANEL / (widest * lanes)).min(256)
-        };
-        let mut packed = None;
-        for first in (0..left.columns).step_by(block) {
-            let depth = block.min(left.columns - first);
-            let mut column = 0;
-            while column < out.columns {
-                let needed = (out.columns - column).div_ceil(lanes);
-                let vectors = if needed >= widest {
-                    widest
-                } else {
-                    needed.min(2)
-                };
-                let width = vectors * lanes;
-                let columns = width.min(out.columns - column);
-                let source = &right.data[first * right.row_stride + column * right.column_stride..];
-                let in_place = right.column_stride == 1
-                    && columns == width
-                    && (out.rows < ROWS_WORTH_PACKING || right.row_stride <= 32 || depth < 16);
-                let (panel, panel_stride) = if in_place {
-                    (source.as_ptr(), right.row_stride)
-                } else {
-                    let buffer = packed.get_or_insert_with(|| {
-                        PACKED
-                            .take()
-                            .unwrap_or_else(|| aligned_vec::avec![0.0; PANEL])
-                    });
-                    let source = Matrix {
-                        data: source,
-                        rows: depth,
-                        columns,
-                        ..right
-                    };
-                    pack(simd, &mut buffer[..depth * width], source, width);
-                    (buffer.as_ptr(), width)
-                };
-                let mut row = 0;
-                while row < out.rows {
-                    // Two middling tiles are faster than a full one and a sliver.
-                    let rest = out.rows - row;
-                    let rows = if matches!(rest, 7 | 8) {
-                        4
-                    } else {
-                        rest.min(TILE_ROWS)
-                    };
-                    let tile = Tile {
-                        out: out.data[row * out.stride + column..].as_mut_ptr(),
-                        out_stride: out.stride,
-                        columns,
-                        left: left.data[row * left.row_stride + first * left.column_stride..]
-                            .as_ptr(),
-                        left_strides: (left.row_stride, left.column_stride),
-                        panel,
-                        panel_stride,
-                        depth,
-                        ahead: if streamed {
-                            block * right.row_stride
-                        } else {
-                            0
-                        },
-                        add: first > 0 || update == Update::Add,
-                    };
-                    // SAFETY: the views were checked against their slices, the tile lies inside
-                    // them, and the panel has `depth` rows of `vectors` whole vectors.
-                    unsafe {
-                        match vectors {
-                            1 => tile.with_rows::<S, MAX, 1>(simd, rows),
-                            2 => tile.with_rows::<S, MAX, 2>(simd, rows),
-                            _ => tile.with_rows::<S, MAX, 4>(simd, rows),
-                        }
-                    }
-                    row += rows;
-                }
-                column += columns;
-            }
-        }
-        if packed.is_some() {
-            PACKED.set(packed);
-        }
+    }
+
+    /// Where a tile of this depth should start.
+    #[inline(always)]
+    fn take(&mut self, depth: usize) -> Option<(*const f32, usize)> {
+        let region = self.regions.iter_mut().find(|region| !region.is_empty())?;
+        let start = region.as_ptr();
+        *region = region.get(depth * self.pace..).unwrap_or_default();
+        Some((start, self.pace))
     }
 }
 
-/// Copies `source` into rows of `width` entries. The padding is never stored, but it is zeroed so
-/// that stale subnormal values cannot slow the arithmetic.
-#[inline(always)]
-fn pack<S: Simd>(simd: S, panel: &mut [f32], source: Matrix, width: usize) {
-    if source.column_stride == 1 {
-        for (row, target) in panel.chunks_exact_mut(width).enumerate() {
-            let values = &source.data[row * source.row_stride..][..source.columns];
-            prefetch(values.as_ptr().wrapping_add(width));
-            let (whole, rest) = S::as_simd_f32s(values);
-            for (index, vector) in S::as_mut_simd_f32s(target).0.iter_mut().enumerate() {
-                *vector = match whole.get(index) {
-                    Some(values) => *values,
-                    None if index == whole.len() => simd.partial_load_f32s(rest),
-                    None => simd.splat_f32s(0.0),
-                };
-            }
-        }
-    } else {
-        for (row, target) in panel.chunks_exact_mut(width).enumerate() {
-            let (entries, padding) = target.split_at_mut(source.columns);
-            for (column, entry) in entries.iter_mut().enumerate() {
-                *entry = source.get(row, column);
-            }
-            padding.iter_mut().for_each(|entry| *entry = 0.0);
-        }
-    }
+/// The first tile of a column of them, which share a panel.
+#[derive(Clone, Copy)]
+pub(super) struct Tile {
+    pub out: *mut f32,
+    pub out_stride: usize,
+    pub columns: usize,
+    pub left: *const f32,
+    pub left_strides: (usize, usize),
+    /// From one tile's entries of the left operand to the next's.
+    pub next_left: usize,
+    pub panel: *const f32,
+    pub panel_stride: usize,
+    pub depth: usize,
+    pub add: bool,
 }
 
 /// Floats that are not negative sort as integers do, and the integer maximum has more ports.
@@ -190,24 +65,65 @@ fn maximum<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
 }
 
 impl Tile {
+    /// Computes the whole column, of `rows` rows.
+    ///
     /// # Safety
-    /// As for [`Tile::compute`], with `rows` rows.
+    /// As for [`Tile::compute`], for each of its tiles.
     #[inline(always)]
-    unsafe fn with_rows<S: Simd, const MAX: bool, const VECTORS: usize>(
+    pub unsafe fn run<S: Simd, const MAX: bool>(
         self,
         simd: S,
         rows: usize,
+        vectors: usize,
+        fetch: &mut Fetch,
     ) {
         // SAFETY: the caller's promise.
         unsafe {
+            match vectors {
+                1 => self.column::<S, MAX, 1>(simd, rows, fetch),
+                2 => self.column::<S, MAX, 2>(simd, rows, fetch),
+                _ => self.column::<S, MAX, 4>(simd, rows, fetch),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Tile::run`].
+    #[inline(always)]
+    unsafe fn column<S: Simd, const MAX: bool, const VECTORS: usize>(
+        mut self,
+        simd: S,
+        mut rows: usize,
+        fetch: &mut Fetch,
+    ) {
+        // With nothing else to fetch: the panel beside this one.
+        let beside = (self.panel.wrapping_add(self.columns), self.panel_stride);
+        let has_room = const { VECTORS < 4 || has_many_registers::<S>() };
+        while has_room && rows >= TILE_ROWS {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.compute::<S, MAX, TILE_ROWS, VECTORS>(
+                    simd,
+                    fetch.take(self.depth).unwrap_or(beside),
+                )
+            };
+            self.out = self.out.wrapping_add(TILE_ROWS * self.out_stride);
+            self.left = self.left.wrapping_add(self.next_left);
+            rows -= TILE_ROWS;
+        }
+        if rows == 0 {
+            return;
+        }
+        let fetch = fetch.take(self.depth).unwrap_or(beside);
+        // SAFETY: the caller's promise.
+        unsafe {
             match rows {
-                1 => self.compute::<S, MAX, 1, VECTORS>(simd),
-                2 => self.compute::<S, MAX, 2, VECTORS>(simd),
-                _ if const { VECTORS == 4 && !has_many_registers::<S>() } => unreachable!(),
-                3 => self.compute::<S, MAX, 3, VECTORS>(simd),
-                4 => self.compute::<S, MAX, 4, VECTORS>(simd),
-                5 => self.compute::<S, MAX, 5, VECTORS>(simd),
-                _ => self.compute::<S, MAX, 6, VECTORS>(simd),
+                1 => self.compute::<S, MAX, 1, VECTORS>(simd, fetch),
+                2 => self.compute::<S, MAX, 2, VECTORS>(simd, fetch),
+                _ if !has_room => unreachable!("so wide a panel is cut for two rows at most"),
+                3 => self.compute::<S, MAX, 3, VECTORS>(simd, fetch),
+                4 => self.compute::<S, MAX, 4, VECTORS>(simd, fetch),
+                _ => self.compute::<S, MAX, 5, VECTORS>(simd, fetch),
             }
         }
     }
@@ -219,22 +135,31 @@ impl Tile {
     unsafe fn compute<S: Simd, const MAX: bool, const ROWS: usize, const VECTORS: usize>(
         self,
         simd: S,
+        (mut fetch, pace): (*const f32, usize),
     ) {
         let lanes = S::F32_LANES;
         let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
         for row in 0..ROWS {
             prefetch(self.out.wrapping_add(row * self.out_stride));
         }
+        // Left to see that these are multiples, the compiler chains five additions in every step.
+        let offsets: [usize; ROWS] = std::array::from_fn(|row| row * self.left_strides.0);
+        let offsets = if ROWS > 3 {
+            std::hint::black_box(offsets)
+        } else {
+            offsets
+        };
         let (mut left, mut panel) = (self.left, self.panel);
         for _ in 0..self.depth {
-            if ROWS < TILE_ROWS {
-                prefetch(panel.wrapping_add(self.ahead));
+            for line in 0..(VECTORS * lanes).div_ceil(16) {
+                prefetch(fetch.wrapping_add(16 * line));
             }
+            fetch = fetch.wrapping_add(pace);
             // SAFETY: this row of the panel holds `VECTORS` vectors.
             let rights = unsafe { panel.cast::<[S::f32s; VECTORS]>().read_unaligned() };
             for (row, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: the entry is in one of the `ROWS` rows and `depth` columns.
-                let entry = simd.splat_f32s(unsafe { *left.add(row * self.left_strides.0) });
+                let entry = simd.splat_f32s(unsafe { *left.add(offsets[row]) });
                 for (sum, right) in sums.iter_mut().zip(rights) {
                     *sum = if MAX {
                         maximum(simd, *sum, simd.mul_f32s(entry, right))

@@ -82,7 +82,7 @@ impl Encoder {
     ) -> Result<Self, Error> {
         let width = sizes.encoder_width;
         let mut embedding = factory.matrix("encoder.embedding".into(), vocabulary, width)?;
-        embedding.rows = Some(Vec::new());
+        embedding.is_embedding = true;
         Ok(Self {
             embedding,
             directions: [
@@ -181,14 +181,6 @@ impl Encoder {
                 lstm.backward(backend, &inputs, &reading, tape, &half)
             })
             .collect();
-
-        // Only the rows that the last batch used need clearing.
-        let gradient = &mut self.embedding.gradient;
-        let _ = match self.embedding.rows.as_deref() {
-            None | Some([]) => gradient.zero_(),
-            Some(rows) => gradient.index_fill_(0, &backend.tensor(rows), 0.0),
-        };
-        let _ = gradient.index_copy_(0, &backend.tensor(&words), &(&parts[0] + &parts[1]));
-        self.embedding.rows = Some(words);
+        self.embedding.gradient = Some(backend.rows_gradient(words, &parts[0] + &parts[1]));
     }
 }

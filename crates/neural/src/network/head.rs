@@ -29,8 +29,6 @@ pub(super) struct HeadTape {
     body: [ResidualTape; 2],
     /// By grammar, symbol and feature.
     features: Tensor,
-    /// The output layer's rows for the wanted outcomes.
-    rows: Tensor,
     normaliser: Normaliser,
 }
 
@@ -126,7 +124,6 @@ impl Head {
             Some(HeadTape {
                 body: [first, second],
                 features,
-                rows,
                 normaliser,
             }),
         )
@@ -148,8 +145,8 @@ impl Head {
             output,
         } = match self {
             Self::Free(logits) => {
-                *logits.gradient = logits.value.softmax(0, None) * of_normaliser;
-                let _ = logits.gradient.index_add_(0, wanted, &gradient.get(0));
+                let mut all = logits.value.softmax(0, None) * of_normaliser;
+                logits.set_gradient(backend, all.index_add_(0, wanted, &gradient.get(0)));
                 return None;
             }
             Self::Deep(deep) => &mut **deep,
@@ -157,28 +154,24 @@ impl Head {
         let HeadTape {
             body: tapes,
             features,
-            rows,
             normaliser,
         } = tape?;
-        let mut hidden = backend.normaliser_backward(
-            output,
-            &features.flatten(0, 1),
-            normaliser,
-            &of_normaliser,
+        let (logits, mut bias) = backend.normaliser_backward(normaliser, &of_normaliser);
+        let (grammars, _, symbols) = gradient.size3().expect("three dimensions");
+        for (grammar, wanted) in (0..).zip(wanted.chunk(grammars, 0)) {
+            let _ = logits.narrow(1, grammar * symbols, symbols).index_add_(
+                0,
+                &wanted,
+                &gradient.get(grammar),
+            );
+        }
+        output.bias.set_gradient(
+            backend,
+            bias.index_add_(0, wanted, &sum_over(gradient, 2).view(-1)),
         );
-        hidden += backend
-            .products(&gradient.transpose(1, 2), &rows)
-            .flatten(0, 1);
-        let _ = output.weight.gradient.index_add_(
-            0,
-            wanted,
-            &backend.products(gradient, &features).flatten(0, 1),
-        );
-        let _ = output
-            .bias
-            .gradient
-            .index_add_(0, wanted, &sum_over(gradient, 2).view(-1));
-
+        let mut hidden = output
+            .weight
+            .backward(backend, &features.flatten(0, 1), &logits.tr());
         for (layer, tape) in body.iter_mut().zip(&tapes).rev() {
             hidden = layer.backward(backend, tape, &hidden);
         }

@@ -1,6 +1,5 @@
 //! Linear and residual layers. Each `backward` sets the layer's gradients and returns its input's.
 
-use chart::kernels::Update;
 use tch::Tensor;
 
 use super::parameter::{Factory, Parameter, bias_bound, sum_over, xavier_bound};
@@ -20,11 +19,22 @@ impl Parameter {
         input: &Tensor,
         gradient: &Tensor,
     ) -> Tensor {
-        let (input, transposed) = (input.shallow_clone(), gradient.tr());
-        let gradient = gradient.shallow_clone();
-        let (own, value) = (&mut self.gradient, &self.value);
-        let for_weights = move || backend.product_into(Update::Set, own, &transposed, &input);
-        rayon::join(move || backend.product(&gradient, value), for_weights).0
+        let (input, transposed, gradient) = (
+            input.shallow_clone(),
+            gradient.tr(),
+            gradient.shallow_clone(),
+        );
+        let value = &self.value;
+        let (of_input, own) = rayon::join(
+            move || backend.product(&gradient, value),
+            move || backend.product_gradient(transposed, input),
+        );
+        self.gradient = Some(own);
+        of_input
+    }
+
+    pub(super) fn set_gradient(&mut self, backend: Backend, gradient: Tensor) {
+        self.gradient = Some(backend.dense_gradient(gradient));
     }
 }
 
@@ -56,8 +66,13 @@ impl Linear {
         output
     }
 
-    pub fn backward(&mut self, backend: Backend, input: &Tensor, gradient: &Tensor) -> Tensor {
-        self.bias.gradient.copy_(&sum_over(gradient, 0));
+    pub(super) fn backward(
+        &mut self,
+        backend: Backend,
+        input: &Tensor,
+        gradient: &Tensor,
+    ) -> Tensor {
+        self.bias.set_gradient(backend, sum_over(gradient, 0));
         self.weight.backward(backend, input, gradient)
     }
 }
@@ -118,8 +133,12 @@ impl Joint {
         parts: &Tensor,
         shifts: &Tensor,
     ) -> Option<Tensor> {
-        *self.symbols.gradient = self.weight.backward(backend, &self.symbols.value, parts);
-        self.bias.gradient.copy_(&sum_over(shifts, 0));
+        // A copy, since the optimiser changes the symbols while it still needs their old values.
+        let of_symbols = self
+            .weight
+            .backward(backend, &self.symbols.value.copy(), parts);
+        self.symbols.set_gradient(backend, of_symbols);
+        self.bias.set_gradient(backend, sum_over(shifts, 0));
         Some(
             self.latent_weight
                 .as_mut()?

@@ -152,19 +152,14 @@ impl Lstm {
             gates.narrow(0, batch, fed_back),
             outputs.flatten(0, 1).narrow(0, 0, fed_back),
         );
-        backend.product_into(
-            Update::Set,
-            &mut self.hidden_weight.gradient,
-            &later.tr(),
-            &earlier,
-        );
+        self.hidden_weight.gradient = Some(backend.product_gradient(later.tr(), earlier));
         let projected = backend
             .zeros(&[inputs.size()[0], gates.size()[1]])
             .index_add_(0, &reading.rows, &gates);
         let bias = sum_over(&projected, 0);
         self.biases
             .iter_mut()
-            .for_each(|parameter| parameter.gradient.copy_(&bias));
+            .for_each(|parameter| parameter.set_gradient(backend, bias.shallow_clone()));
         self.input_weight.backward(backend, inputs, &projected)
     }
 }

@@ -4,17 +4,17 @@ use rand::Rng;
 use tch::Tensor;
 
 use crate::Error;
-use crate::ops::Backend;
 use crate::ops::memory::Shared;
+use crate::ops::{Backend, Gradient};
 use crate::tensor_file::TensorFile;
 
 pub(crate) struct Parameter {
     pub name: String,
     pub value: Shared,
-    /// Set by each backward pass. Until the first, its pages are not touched.
-    pub gradient: Shared,
-    /// For an embedding table: the rows in which the gradient is not zero, in order.
-    pub rows: Option<Vec<i64>>,
+    /// Set by each backward pass, and taken by the optimiser.
+    pub gradient: Option<Gradient>,
+    /// Whether this is a table of which a batch uses a few rows.
+    pub is_embedding: bool,
 }
 
 pub(crate) enum Source<'a> {
@@ -65,12 +65,11 @@ impl Factory<'_> {
                 value.copy_(&Tensor::from_slice(&values).view(&shape[..]));
             }
         }
-        let gradient = Shared(self.backend.lasting(&shape));
         Ok(Parameter {
             name,
             value: Shared(value),
-            gradient,
-            rows: None,
+            gradient: None,
+            is_embedding: false,
         })
     }
 }

@@ -114,7 +114,7 @@ impl Rules {
             .narrow(1, 0, shape.nonterminals as i64);
         match self {
             Self::Free(free) => {
-                free.gradient.copy_(&logits);
+                free.set_gradient(backend, logits);
                 None
             }
             Self::Linear(layer) => {

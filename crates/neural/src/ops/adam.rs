@@ -1,15 +1,19 @@
-//! The passes that an optimiser makes over all the weights.
+//! Adam's update in one pass over the weights.
 
+use chart::kernels::{Isa, MatrixMut, Packed, Update, packed_product};
 use pulp::Simd;
 use rayon::prelude::*;
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
-use super::memory::{floats, floats_mut};
+use super::gradient::Form;
+use super::memory::{Shared, floats, floats_mut, matrix};
 use super::vector::{load, store, vectorised};
 use super::{Backend, Choice};
 
 /// Entries in one task.
-const TASK: usize = 1 << 15;
+const TASK: usize = 1 << 16;
+/// Entries of a factored gradient that are multiplied out at once.
+const SLICE: usize = 6144;
 /// Moments are kept above this or at zero, since subnormal arithmetic is slow.
 const TINY: f32 = 1e-30;
 
@@ -24,124 +28,117 @@ pub(crate) struct AdamStep {
     pub scale: f32,
 }
 
-/// A weight tensor with its gradient and running moments.
-pub(crate) struct Moments<'a> {
-    pub value: &'a mut Tensor,
-    pub gradient: &'a Tensor,
-    pub mean: &'a mut Tensor,
-    pub square: &'a mut Tensor,
-    /// The rows to update, in order, if not all.
-    pub rows: Option<&'a [i64]>,
-}
+/// A weight tensor, and the running means of its gradient and of that gradient's square.
+pub(crate) type State<'a> = [&'a mut Tensor; 3];
 
 impl Backend {
-    pub(crate) fn squared_norm(self, tensors: &[Tensor]) -> f64 {
+    /// Updates `state`. Of a gradient that is zero but for some rows, only the `moving` ones are
+    /// updated; they are in order and include the gradient's own.
+    pub(crate) fn adam(self, step: AdamStep, state: State, gradient: &Form, moving: &[i64]) {
         let Choice::Fused(isa) = self.0 else {
-            let norms: Vec<_> = tensors.iter().map(Tensor::norm).collect();
-            return Tensor::stack(&norms, 0)
-                .square()
-                .sum(Kind::Double)
-                .double_value(&[]);
+            return self.adam_in_torch(step, state, gradient, moving);
         };
-        let tasks: Vec<_> = tensors
-            .iter()
-            .flat_map(|tensor| floats(tensor).chunks(TASK))
-            .collect();
-        let sums: Vec<f64> = tasks
-            .into_par_iter()
-            .map(|task| sum_of_squares(isa, task).into())
-            .collect();
-        sums.iter().sum()
-    }
-
-    pub(crate) fn adam(self, step: AdamStep, all: Vec<Moments>) {
-        let Choice::Fused(isa) = self.0 else {
-            return all
-                .into_iter()
-                .for_each(|moments| self.adam_in_torch(step, moments));
-        };
-        let mut tasks = Vec::new();
-        for Moments {
-            value,
-            gradient,
-            mean,
-            square,
-            rows,
-        } in all
-        {
-            let size = if rows.is_some() {
-                value.size()[1] as usize
-            } else {
-                TASK
-            };
-            let [value, mean, square] =
-                [value, mean, square].map(|all| floats_mut(all).chunks_mut(size));
-            let mut pieces = value
-                .zip(floats(gradient).chunks(size))
-                .zip(mean.zip(square));
-            let mut next = 0;
-            match rows {
-                None => tasks.extend(pieces),
-                Some(rows) => tasks.extend(rows.iter().filter_map(|&row| {
-                    pieces.nth((row - std::mem::replace(&mut next, row + 1)) as usize)
-                })),
+        let width = state[0].numel() / state[0].size()[0] as usize;
+        match gradient {
+            Form::Dense(gradient) => {
+                let tasks = pieces(state, TASK).zip(floats(gradient).par_chunks(TASK));
+                tasks.for_each(|((values, (means, squares)), gradient)| {
+                    update(isa, step, values, gradient, means, squares)
+                });
+            }
+            Form::Rows(rows, gradient) => {
+                let (gradient, zeros) = (floats(gradient), vec![0.0; width]);
+                let mut is_moving = vec![false; moving.last().map_or(0, |&last| last as usize + 1)];
+                moving
+                    .iter()
+                    .for_each(|&row| is_moving[row as usize] = true);
+                let tasks = pieces(state, width)
+                    .zip(is_moving)
+                    .enumerate()
+                    .with_min_len(128)
+                    .filter(|(_, (_, is_moving))| *is_moving);
+                tasks.for_each(|(row, ((values, (means, squares)), _))| {
+                    let gradient = rows
+                        .binary_search(&(row as i64))
+                        .map_or(&zeros[..], |at| &gradient[at * width..][..width]);
+                    update(isa, step, values, gradient, means, squares);
+                });
+            }
+            Form::Factored(left, right) => {
+                let right = Packed::new(isa, matrix(right));
+                let slice_rows = (SLICE / width).next_multiple_of(6).max(24);
+                let task_rows = (TASK / width + 1).next_multiple_of(slice_rows);
+                let tasks = pieces(state, task_rows * width).enumerate().with_max_len(2);
+                tasks.for_each(|(task, (values, (means, squares)))| {
+                    let state = [values, means, squares];
+                    update_factored(
+                        isa,
+                        step,
+                        state,
+                        (left, &right),
+                        task * task_rows,
+                        slice_rows,
+                    );
+                });
             }
         }
-        tasks
-            .into_par_iter()
-            .with_max_len(8)
-            .for_each(|((value, gradient), (mean, square))| {
-                update(isa, step, value, gradient, mean, square);
-            });
     }
 
-    fn adam_in_torch(self, step: AdamStep, moments: Moments) {
-        let Moments {
-            value,
-            gradient,
-            mean,
-            square,
-            rows,
-        } = moments;
-        let Some(rows) = rows else {
+    fn adam_in_torch(self, step: AdamStep, state: State, gradient: &Form, moving: &[i64]) {
+        let update = |[value, mean, square]: State, gradient: &Tensor| {
             let gradient = gradient * f64::from(step.scale);
             let _ = mean.lerp_(&gradient, f64::from(step.decays[0]));
             let _ = square.lerp_(&gradient.square(), f64::from(step.decays[1]));
             *value -= &*mean * f64::from(step.rate) / (square.sqrt() + f64::from(step.epsilon));
-            return;
         };
-        let rows = self.tensor(rows);
-        let mut parts = [&*value, mean, square].map(|all| all.index_select(0, &rows));
-        let [part, part_mean, part_square] = &mut parts;
-        let gradient = &gradient.index_select(0, &rows);
-        let selected = Moments {
-            value: part,
-            gradient,
-            mean: part_mean,
-            square: part_square,
-            rows: None,
+        let Form::Rows(..) = gradient else {
+            let gradient = gradient.to_dense(state[0]);
+            return update(state, &gradient);
         };
-        self.adam_in_torch(step, selected);
-        for (all, part) in [value, mean, square].into_iter().zip(parts) {
-            let _ = all.index_copy_(0, &rows, &part);
+        let moving = self.tensor(moving);
+        let mut parts = state.each_ref().map(|all| all.index_select(0, &moving));
+        update(
+            parts.each_mut(),
+            &gradient.to_dense(state[0]).index_select(0, &moving),
+        );
+        for (all, part) in state.into_iter().zip(parts) {
+            let _ = all.index_copy_(0, &moving, &part);
         }
     }
 }
 
-vectorised! {
-    fn sum_of_squares<S>(simd, values: &'a [f32]) -> f32 {
-        let mut sums = [simd.splat_f32s(0.0); 8];
-        let mut groups = values.chunks_exact(8 * S::F32_LANES);
-        for group in &mut groups {
-            for (sum, &vector) in sums.iter_mut().zip(S::as_simd_f32s(group).0) {
-                *sum = simd.mul_add_e_f32s(vector, vector, *sum);
-            }
-        }
-        let mut total = groups.remainder().iter().map(|value| value * value).sum();
-        for sum in sums {
-            total += simd.reduce_sum_f32s(sum);
-        }
-        total
+/// The state, cut into pieces of `size` entries.
+fn pieces(
+    state: State<'_>,
+    size: usize,
+) -> impl IndexedParallelIterator<Item = (&mut [f32], (&mut [f32], &mut [f32]))> {
+    let [values, means, squares] = state.map(|all| floats_mut(all).par_chunks_mut(size));
+    values.zip(means.zip(squares))
+}
+
+/// Updates the rows from `first` on, which `state` holds, `slice_rows` at a time.
+fn update_factored(
+    isa: Isa,
+    step: AdamStep,
+    state: [&mut [f32]; 3],
+    (left, right): (&Shared, &Packed),
+    first: usize,
+    slice_rows: usize,
+) {
+    let (left, width) = (matrix(left), right.columns());
+    let mut room = aligned_vec::avec![0.0; slice_rows * width];
+    let [values, means, squares] = state.map(|all| all.chunks_mut(slice_rows * width));
+    for (slice, (values, (means, squares))) in values.zip(means.zip(squares)).enumerate() {
+        let (rows, gradient) = (values.len() / width, &mut room[..values.len()]);
+        let left = left.row_range(first + slice * slice_rows, rows);
+        packed_product(
+            Update::Set,
+            MatrixMut::new(gradient, rows, width),
+            left,
+            right,
+            [values, means, squares],
+        );
+        update(isa, step, values, gradient, means, squares);
     }
 }
 

@@ -4,6 +4,7 @@
 //! which runs on any device, and a fused form for the processor, which is tested against it.
 
 mod adam;
+mod gradient;
 mod lstm_cell;
 pub(crate) mod memory;
 mod normaliser;
@@ -16,7 +17,8 @@ use std::sync::Once;
 use chart::kernels::Isa;
 use tch::{Device, Kind, Tensor};
 
-pub(crate) use adam::{AdamStep, Moments};
+pub(crate) use adam::AdamStep;
+pub(crate) use gradient::{Form, Gradient};
 pub(crate) use normaliser::Normaliser;
 
 use crate::Error;

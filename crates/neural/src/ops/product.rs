@@ -2,18 +2,23 @@
 //!
 //! How a product is cut depends on its shape alone, so the thread count cannot change a result.
 
-use chart::kernels::{Isa, Matrix, MatrixMut, Semiring, Update, product};
+use chart::kernels::{Isa, Matrix, MatrixMut, Packed, Semiring, Update, packed_product, product};
 use rayon::prelude::*;
 use tch::Tensor;
 
 use super::memory::{floats_mut, matrix};
 use super::{Backend, Choice};
 
-/// Rows in one task: whole tiles, and enough of them to pay for packing the right operand.
-pub(super) const TASK_ROWS: usize = 192;
-/// A product with few rows and this much depth is cut along its depth instead.
-const LONG_DEPTH: usize = 4096;
-const DEPTH_PARTS: usize = 4;
+/// Rows of a tall product that are computed at once, while the next ones are fetched.
+pub(super) const SLICE_ROWS: usize = 96;
+/// Slices in one task.
+pub(super) const TASK_SLICES: usize = 4;
+/// With more rows than this, the right operand is packed once for all.
+const TALL: usize = 512;
+/// A product that is not tall is cut along its depth into parts of about this size.
+const DEPTH_PART: usize = 2048;
+/// Failing that it is cut in two, if it has this many multiplications.
+const WORTH_HALVING: usize = 1 << 23;
 
 impl Backend {
     pub(crate) fn product(self, left: &Tensor, right: &Tensor) -> Tensor {
@@ -57,49 +62,88 @@ impl Backend {
     }
 }
 
-fn in_parallel(isa: Isa, update: Update, out: &mut [f32], left: Matrix, right: Matrix) {
+/// Computes the rows of `left` times `right` from `first` on, as many as `out` holds, while fetching
+/// the next slice of `left` and the memory in `also`.
+pub(super) fn slice_product(
+    update: Update,
+    out: &mut [f32],
+    left: Matrix,
+    first: usize,
+    right: &Packed,
+    also: &[f32],
+) {
+    let columns = right.columns();
+    let count = out.len() / columns;
+    let next = left.memory_of(first + count..first + 2 * count);
+    packed_product(
+        update,
+        MatrixMut::new(out, count, columns),
+        left.row_range(first, count),
+        right,
+        [next, also, &[]],
+    );
+}
+
+pub(super) fn in_parallel(isa: Isa, update: Update, out: &mut [f32], left: Matrix, right: Matrix) {
     let ((rows, depth), (_, columns)) = (left.shape(), right.shape());
     assert_eq!(out.len(), rows * columns);
-    if rows <= TASK_ROWS && depth >= LONG_DEPTH {
-        let size = depth.div_ceil(DEPTH_PARTS);
-        let part = |index: usize| {
-            let (first, count) = (index * size, size.min(depth - index * size));
-            let mut part = vec![0.0; rows * columns];
-            let left = left.transposed().row_range(first, count).transposed();
-            let out = MatrixMut::new(&mut part, rows, columns);
-            product(
-                isa,
-                Semiring::Sum,
-                Update::Set,
-                out,
-                left,
-                right.row_range(first, count),
-            );
-            part
-        };
-        let parts: Vec<_> = (0..DEPTH_PARTS).into_par_iter().map(part).collect();
-        if update == Update::Set {
-            out.fill(0.0);
-        }
-        return parts.iter().for_each(|part| add(out, part));
-    }
-    let size = rows.div_ceil(rows.div_ceil(TASK_ROWS)).next_multiple_of(6);
-    let tasks = out
-        .par_chunks_mut(size * columns)
-        .enumerate()
-        .with_max_len(2);
-    tasks.for_each(|(task, out)| {
-        let count = out.len() / columns;
-        let out = MatrixMut::new(out, count, columns);
+    let multiply = |update, out: &mut [f32], left: Matrix, right| {
         product(
             isa,
             Semiring::Sum,
             update,
-            out,
-            left.row_range(task * size, count),
+            MatrixMut::new(out, left.shape().0, columns),
+            left,
             right,
         );
-    });
+    };
+    if rows > TALL {
+        let right = Packed::new(isa, right);
+        let tasks = out
+            .par_chunks_mut(TASK_SLICES * SLICE_ROWS * columns)
+            .enumerate();
+        tasks.with_max_len(1).for_each(|(task, out)| {
+            let mut slices = (task * TASK_SLICES..)
+                .zip(out.chunks_mut(SLICE_ROWS * columns))
+                .peekable();
+            while let Some((slice, out)) = slices.next() {
+                let next = slices.peek().map_or(&[][..], |(_, next)| next);
+                slice_product(update, out, left, slice * SLICE_ROWS, &right, next);
+            }
+        });
+    } else if depth > DEPTH_PART && rows * columns * depth >= WORTH_HALVING {
+        let count = depth.div_ceil(DEPTH_PART).next_multiple_of(2);
+        let part = |index: usize| {
+            let (first, end) = (index * depth / count, (index + 1) * depth / count);
+            let mut part = aligned_vec::avec![0.0; rows * columns];
+            let left = left.transposed().row_range(first, end - first).transposed();
+            multiply(
+                Update::Set,
+                &mut part,
+                left,
+                right.row_range(first, end - first),
+            );
+            part
+        };
+        let parts: Vec<_> = (0..count)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(part)
+            .collect();
+        if update == Update::Set {
+            out.fill(0.0);
+        }
+        parts.iter().for_each(|part| add(out, part));
+    } else if rows >= 2 * SLICE_ROWS && rows * columns * depth >= WORTH_HALVING {
+        let half = (rows / 2).next_multiple_of(6);
+        let (top, bottom) = out.split_at_mut(half * columns);
+        rayon::join(
+            || multiply(update, top, left.row_range(0, half), right),
+            || multiply(update, bottom, left.row_range(half, rows - half), right),
+        );
+    } else {
+        multiply(update, out, left, right);
+    }
 }
 
 pub(super) fn add(sums: &mut [f32], terms: &[f32]) {

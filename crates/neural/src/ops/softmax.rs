@@ -87,9 +87,12 @@ vectorised! {
         totals.iter_mut().for_each(|total| *total = f32::recip(*total));
         totals[shape.nonterminals..].fill(0.0);
         let factors = S::as_simd_f32s(&totals).0;
-        for row in S::as_mut_simd_f32s(table.values_mut()).0.chunks_exact_mut(factors.len()) {
-            for (value, &factor) in row.iter_mut().zip(factors) {
-                *value = simd.mul_f32s(*value, factor);
+        for left in 0..symbols {
+            for right in 0..symbols {
+                let values = S::as_mut_simd_f32s(&mut table.values_mut()[shape.position(left, right)..]).0;
+                for (value, &factor) in values.iter_mut().zip(factors) {
+                    *value = simd.mul_f32s(*value, factor);
+                }
             }
         }
     }
