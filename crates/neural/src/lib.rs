@@ -31,7 +31,6 @@ mod model;
 mod network;
 mod ops;
 mod optimiser;
-mod perplexity;
 mod random;
 mod tensor_file;
 mod train;
@@ -43,7 +42,6 @@ pub use folder::Existing;
 pub use model::{Decoder, Model, Parsed, Unusable};
 pub use network::Estimate;
 pub use ops::Backend;
-pub use perplexity::Perplexity;
 pub use train::{EpochReport, Event, Outcome, Trainer};
 
 /// The longest sentence that a model reads. The chart's time is cubic in the length.

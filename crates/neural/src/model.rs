@@ -90,6 +90,14 @@ impl Model {
         &self.config
     }
 
+    /// Whether the model reads this punctuation mark, where most ignore it.
+    pub fn sees_mark(&self, mark: &str) -> bool {
+        self.config
+            .text
+            .normalisation
+            .sees_mark(&self.vocabulary, mark)
+    }
+
     /// Parses tokenised sentences. Tokens that the model ignores are put back into the trees.
     pub fn parse(
         &self,

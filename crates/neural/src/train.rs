@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
+use chart::sparse::Likelihood;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -11,7 +12,7 @@ use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASID
 use crate::network::{Network, Source, StepBuffers};
 use crate::optimiser::Optimiser;
 use crate::tensor_file::{self, TensorFile};
-use crate::{Backend, Config, Data, Error, Perplexity, Recipe, random};
+use crate::{Backend, Config, Data, Error, Recipe, random};
 
 /// Validation sentences between two chances to stop.
 const VALIDATED_AT_ONCE: usize = 256;
@@ -280,21 +281,23 @@ impl State {
         data: &Data,
         observe: &mut impl FnMut(Event) -> ControlFlow<()>,
     ) -> ControlFlow<(), f64> {
-        let (frozen, mut perplexity) = (self.network.freeze(), Perplexity::default());
+        let (frozen, mut total) = (self.network.freeze(), Likelihood::default());
         let mut sentences: Vec<&[u32]> = data.validation.iter().collect();
         sentences.sort_by_key(|sentence| sentence.len());
         for some in sentences.chunks(VALIDATED_AT_ONCE) {
             observe(Event::Validating {
-                done: perplexity.sentences(),
+                done: total.sentences,
                 total: sentences.len(),
             })?;
             // The same draws in every epoch and run keep their perplexities comparable.
-            self.network
-                .estimate(&frozen, some, 1, 0)
-                .iter()
-                .for_each(|estimate| perplexity.add(estimate));
+            for estimate in self.network.estimate(&frozen, some, 1, 0) {
+                total.add(
+                    estimate.bound.or(Some(estimate.log_probability)),
+                    estimate.words,
+                );
+            }
         }
-        ControlFlow::Continue(perplexity.bound().unwrap_or(perplexity.value()))
+        ControlFlow::Continue(total.perplexity().expect("there is validation text"))
     }
 
     /// Records a validation, and keeps the weights if they are the best.

@@ -64,18 +64,9 @@ impl Args {
         }
     }
 
-    /// Scores a model. `parse` gets the gold words without punctuation, two or more a sentence,
-    /// and gives a tree over each.
+    /// Scores a model. `parse` gets each sentence's gold words, two or more, with only the
+    /// punctuation that the model `sees`, and gives a tree over them.
     pub fn run_with(
-        &self,
-        global: &Global,
-        parse: impl FnOnce(&[Vec<&str>]) -> Result<Vec<Tree>>,
-    ) -> Result<()> {
-        self.run_with_marks(global, |_| false, parse)
-    }
-
-    /// The same for a model that is also given the punctuation that it `sees`.
-    pub fn run_with_marks(
         &self,
         global: &Global,
         sees: impl Fn(&str) -> bool,

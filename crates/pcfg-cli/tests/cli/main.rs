@@ -3,7 +3,11 @@
 mod gbnf;
 mod grammar_cases;
 mod grammars;
+#[cfg(feature = "neural")]
+mod models;
 mod shell;
+#[cfg(feature = "neural")]
+mod training;
 mod treebanks;
 
 use std::fs;

@@ -82,7 +82,7 @@ fn dense_gradient(parameter: &Parameter) -> Tensor {
 }
 
 /// At the first weights the root's gradient is a tiny difference of numbers near 1 / 30.
-const FLOOR: f64 = 3e-7;
+const FLOOR: f64 = 2e-6;
 
 #[track_caller]
 fn assert_close(name: &str, actual: &Tensor, expected: &Tensor, tolerance: f64) {

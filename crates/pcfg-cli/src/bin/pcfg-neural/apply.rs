@@ -1,7 +1,8 @@
 //! `parse`, `score` and `eval` with a trained model.
 
-use anyhow::{Context, Result, bail};
-use neural::{Decoder, Model, Perplexity};
+use anyhow::{Context, Result, bail, ensure};
+use chart::sparse::Likelihood;
+use neural::{Decoder, Model};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
 use pcfg_cli::commands::{eval, parse, score};
@@ -25,6 +26,10 @@ pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
     let [folder] = &args.grammars[..] else {
         bail!("give one model; for a file of sentences, put -i before its name");
     };
+    ensure!(
+        args.kbest.is_none(),
+        "--kbest needs a grammar file; a model gives one tree a sentence"
+    );
     let model = Model::load(folder, backend(&args.device)?)?;
     args.stream.run(global, |lines| {
         let parses = model
@@ -43,16 +48,20 @@ pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
 }
 
 pub fn score(args: &score::Args, global: &Global) -> Result<()> {
+    ensure!(
+        !args.count,
+        "--count needs a grammar file; a model allows every tree"
+    );
     let options = &args.estimate;
     let model = Model::load(&args.grammar, backend(&options.device)?)?;
-    let (mut perplexity, mut total) = (Perplexity::default(), 0);
+    let (mut total, mut bound) = (Likelihood::default(), Likelihood::default());
     args.stream.run(global, |lines| {
         let estimates = model.score(&tokens(lines), options.samples, options.seed);
-        total += lines.len();
-        estimates
-            .iter()
-            .flatten()
-            .for_each(|estimate| perplexity.add(estimate));
+        for estimate in estimates.iter().map(|estimate| estimate.ok()) {
+            let words = estimate.map_or(0, |estimate| estimate.words);
+            total.add(estimate.map(|estimate| estimate.log_probability), words);
+            bound.add(estimate.and_then(|estimate| estimate.bound), words);
+        }
         let records = estimates.into_iter().map(|estimate| match estimate {
             Ok(estimate) => Scored {
                 logprob: Some(estimate.log_probability),
@@ -63,12 +72,10 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
         });
         Ok(records.collect())
     })?;
-    let (value, scored) = (perplexity.value(), perplexity.sentences());
-    match perplexity.bound() {
-        _ if scored == 0 => {}
-        None => tracing::info!("perplexity {value:.2} over {scored} of {total} sentences"),
+    match bound.perplexity() {
+        None => tracing::info!("{total}"),
         Some(bound) => tracing::info!(
-            "perplexity {value:.2} (importance-weighted, K = {}), bound {bound:.2}, over {scored} of {total} sentences",
+            "{total} (importance-weighted, K = {}); variational bound {bound:.3}",
             options.samples
         ),
     }
@@ -77,20 +84,24 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
 
 pub fn eval(args: &eval::Args, global: &Global) -> Result<()> {
     let model = Model::load(&args.predicted, backend(&args.device)?)?;
-    args.run_with(global, |sentences| {
-        let parses = model
-            .parse_words(sentences, decoder(args.decode))
-            .into_iter()
-            .zip(sentences);
-        parses
-            .map(|(parse, words)| {
-                let start = || words[..words.len().min(8)].join(" ");
-                Ok(parse
-                    .with_context(|| {
-                        format!("{}: the tree of \"{} ...\"", args.gold.display(), start())
-                    })?
-                    .tree)
-            })
-            .collect()
-    })
+    args.run_with(
+        global,
+        |mark| model.sees_mark(mark),
+        |sentences| {
+            let parses = model
+                .parse_words(sentences, decoder(args.decode))
+                .into_iter()
+                .zip(sentences);
+            parses
+                .map(|(parse, words)| {
+                    let start = || words[..words.len().min(8)].join(" ");
+                    Ok(parse
+                        .with_context(|| {
+                            format!("{}: the tree of \"{} ...\"", args.gold.display(), start())
+                        })?
+                        .tree)
+                })
+                .collect()
+        },
+    )
 }
