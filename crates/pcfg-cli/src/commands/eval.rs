@@ -5,25 +5,28 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use grammar_core::Tree;
+use rayon::prelude::*;
 use serde::Serialize;
 use treebank::eval::{Gold, Protocol};
 use treebank::evalb::{self, Outcome, Parameters};
 use treebank::{Punctuation, Treebank};
 
 use super::parse::Decode;
+use crate::grammar_file::{self, Format, Reading};
 use crate::network_args::DeviceArgs;
 use crate::treebanks::TreebankArgs;
 use crate::{Global, files};
 
-/// Score trees or a trained model against gold trees
+/// Score trees, a grammar or a trained model against gold trees
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  \
     pcfg eval test.mrg runs/first\n  \
+    pcfg eval test.mrg english.pcfg --evalb\n  \
     pcfg parse english.pcfg -i test.txt | pcfg eval test.mrg - --evalb")]
 pub struct Args {
     /// The gold treebank: a file, a folder or an archive
     pub gold: PathBuf,
-    /// A model's folder, or trees for the same sentences; `-` is standard input
+    /// A model's folder, a grammar file, or trees for the same sentences; `-` is standard input
     #[arg(value_name = "PRED")]
     pub predicted: PathBuf,
     /// Score labelled brackets as EVALB does, with this parameter file [default: Collins's]
@@ -40,6 +43,8 @@ pub struct Args {
     pub json: bool,
     #[command(flatten)]
     pub treebank: TreebankArgs,
+    #[command(flatten)]
+    pub reading: Reading,
     /// Which of a model's trees to score
     #[arg(long, value_enum, default_value_t)]
     pub decode: Decode,
@@ -48,16 +53,26 @@ pub struct Args {
 }
 
 impl Args {
-    /// Whether PRED is a model, which a folder is unless it holds trees.
+    /// Whether PRED is a neural model.
     pub fn is_model(&self) -> bool {
-        self.predicted.is_dir() && !treebank::holds_trees(&self.predicted)
+        self.is_run_folder() && grammar_file::is_network(&self.predicted)
     }
 
-    /// Scores the trees in PRED.
+    /// A run's folder stands for its model, even if parsed trees were saved there too.
+    fn is_run_folder(&self) -> bool {
+        let folder = &self.predicted;
+        folder.is_dir() && (folder.join("metrics.jsonl").exists() || !treebank::holds_trees(folder))
+    }
+
+    /// Scores the trees in PRED, or those that the grammar there gives.
     pub fn run(&self, global: &Global) -> Result<()> {
         let options = self.treebank.options(global);
         let gold = Treebank::read(&[&self.gold], &options)?;
-        let predicted = Treebank::read_for(&self.predicted, &gold, &options)?;
+        let predicted = if self.is_run_folder() || Format::of(&self.predicted).is_some() {
+            self.parse_with_grammar(global, &gold)?
+        } else {
+            Treebank::read_for(&self.predicted, &gold, &options)?
+        };
         match &self.evalb {
             None => self.print(&self.prepare(&gold)?.score(&predicted)?),
             Some(file) => self.run_evalb(global, file.as_ref(), &gold, &predicted),
@@ -80,6 +95,31 @@ impl Args {
         let gold = self.prepare(&treebank)?;
         let predicted = Treebank::from_trees("the model's output", parse(&gold.words_and(sees))?);
         self.print(&gold.score(&predicted)?)
+    }
+
+    fn parse_with_grammar(&self, global: &Global, gold: &Treebank) -> Result<Treebank> {
+        let parser = self.reading.parser(&self.predicted, global)?;
+        let trees = gold.trees().par_iter().with_max_len(1).enumerate();
+        let trees = trees.map(|(index, tree)| {
+            let tree = treebank::transform::clean(tree);
+            if tree.is_no_parse() {
+                return tree;
+            }
+            match self
+                .decode
+                .parse(&parser, &tree.tokens().collect::<Vec<_>>())
+            {
+                Ok(parse) => parse.tree,
+                Err(reason) => {
+                    tracing::warn!("{}: {reason}", gold.origin(index));
+                    Tree::no_parse()
+                }
+            }
+        });
+        Ok(Treebank::from_trees(
+            "the grammar's output",
+            trees.collect(),
+        ))
     }
 
     fn prepare<'a>(&self, treebank: &'a Treebank) -> Result<Gold<'a>> {

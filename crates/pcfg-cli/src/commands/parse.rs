@@ -41,6 +41,15 @@ pub enum Decode {
     Mbr,
 }
 
+impl Decode {
+    pub fn parse(self, parser: &Parser, tokens: &[&str]) -> Result<chart::sparse::Parse, NoParse> {
+        match self {
+            Self::Viterbi => parser.parse(tokens),
+            Self::Mbr => parser.minimum_risk(tokens),
+        }
+    }
+}
+
 impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let [path] = &self.grammars[..] else {
@@ -67,10 +76,7 @@ impl Args {
     fn parse(&self, parser: &Parser, tokens: &[&str]) -> Result<Parsed, NoParse> {
         let record = |parse: chart::sparse::Parse| Parsed::new(parse.tree, parse.logprob);
         let Some(k) = self.kbest else {
-            return match self.decode {
-                Decode::Viterbi => parser.parse(tokens).map(record),
-                Decode::Mbr => parser.minimum_risk(tokens).map(record),
-            };
+            return self.decode.parse(parser, tokens).map(record);
         };
         let best: Vec<_> = parser
             .kbest(tokens)?

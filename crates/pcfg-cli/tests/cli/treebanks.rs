@@ -107,6 +107,26 @@ fn an_extracted_grammar_parses_anything_in_the_treebanks_labels() {
 }
 
 #[test]
+fn eval_parses_with_a_grammar_file_or_a_runs_folder() {
+    let stale = ("run/parsed.mrg", "(())\n(X Feed the cat)");
+    let folder = Folder::with(&[("a.mrg", GOLD), ("run/metrics.jsonl", ""), stale]);
+    folder.ok("extract a.mrg --plain -o run/grammar.pcfg", "");
+    assert_eq!(
+        folder.json("eval a.mrg run/grammar.pcfg --evalb --json", "")["f1"],
+        100.0
+    );
+    assert_eq!(
+        folder.json("eval a.mrg run --decode mbr --json", "")["no_parse"],
+        0
+    );
+    let unknown_word = GOLD.replace("dog", "yak");
+    assert_eq!(
+        folder.json("eval - run --json", &unknown_word)["no_parse"],
+        1
+    );
+}
+
+#[test]
 fn the_default_grammar_of_the_penn_sample_passes_75_f1() {
     let Some(archive) = shared("corpora/treebank.zip") else {
         return;
