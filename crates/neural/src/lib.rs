@@ -31,6 +31,7 @@ mod model;
 mod network;
 mod ops;
 mod optimiser;
+mod position;
 mod random;
 mod tensor_file;
 mod train;
@@ -42,7 +43,8 @@ pub use folder::Existing;
 pub use model::{Decoder, Model, Parsed, Unusable};
 pub use network::Estimate;
 pub use ops::Backend;
-pub use train::{EpochReport, Event, Outcome, Trainer};
+pub use position::EpochReport;
+pub use train::{Event, Outcome, Trainer};
 
 /// The longest sentence that a model reads. The chart's time is cubic in the length.
 pub const MAX_WORDS: usize = 1000;

@@ -5,37 +5,17 @@ use std::path::Path;
 use std::time::Instant;
 
 use chart::sparse::Likelihood;
-use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASIDE, WEIGHTS};
 use crate::network::{Network, Source, StepBuffers};
 use crate::optimiser::Optimiser;
+use crate::position::{EpochReport, Position};
 use crate::tensor_file::{self, TensorFile};
 use crate::{Backend, Config, Data, Error, Recipe, random};
 
 /// Validation sentences between two chances to stop.
 const VALIDATED_AT_ONCE: usize = 256;
-
-/// A line of `metrics.jsonl`: a finished epoch, or the part of one before `max_steps`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EpochReport {
-    /// Counted from one.
-    pub epoch: usize,
-    /// False for an early stop.
-    pub complete: bool,
-    /// Since the run began.
-    pub steps: u64,
-    /// Trained on in this epoch.
-    pub sentences: usize,
-    /// Spent on this epoch's steps.
-    pub train_seconds: f64,
-    /// The mean over this epoch's sentences of the negative log probability, or of its bound.
-    pub train_loss: f64,
-    /// For a compound model, the bound, from one sample a sentence.
-    pub valid_perplexity: f64,
-    pub valid_seconds: f64,
-}
 
 /// What a running trainer tells its caller.
 #[derive(Clone, Copy, Debug)]
@@ -63,34 +43,6 @@ pub enum Outcome {
     Finished(EpochReport),
     /// The caller asked to stop, and a checkpoint was written.
     Interrupted,
-}
-
-/// Where a run stands. With the seed, it is also the state of every random stream.
-#[derive(Default, Serialize, Deserialize)]
-struct Position {
-    steps: u64,
-    /// Of the epoch under way.
-    batches: usize,
-    sentences: usize,
-    loss: f64,
-    seconds: f64,
-    reports: Vec<EpochReport>,
-}
-
-impl Position {
-    fn epoch(&self) -> usize {
-        1 + self.reports.iter().filter(|report| report.complete).count()
-    }
-
-    /// The report of the model to keep. An early stop competes only while it is the latest, so that
-    /// stopping and going on changes nothing.
-    fn best(&self) -> Option<&EpochReport> {
-        let candidates = self
-            .reports
-            .iter()
-            .filter(|report| report.complete || report.steps == self.steps);
-        candidates.min_by(|left, right| left.valid_perplexity.total_cmp(&right.valid_perplexity))
-    }
 }
 
 /// A run that is ready to go on.

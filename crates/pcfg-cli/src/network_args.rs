@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use clap::builder::TypedValueParser;
 
 #[derive(Debug, clap::Args)]
-#[group(conflicts_with = "init")]
 pub struct TrainingArgs {
     /// The kind of grammar [default: compound]
     #[arg(long, value_enum)]

@@ -81,9 +81,15 @@ impl<T: Number> Inside<'_, T> {
                 tags[span.start] = symbol - self.shape.nonterminals;
                 continue;
             }
-            let of_phrases = (span.len() >= 4).then(|| self.best_phrases(&span, symbol, scratch));
-            let (_, (split, left, right)) =
-                greatest(self.best_words(&span, symbol).chain(of_phrases));
+            // Maxima are exact, so the best term equals the cell, and the search can stop there.
+            let scale = self.scale(span.clone());
+            let best = self.cell(span.clone())[symbol] * T::power_of_two(scale.cell - scale.terms);
+            let mut found = greatest(self.best_words(&span, symbol));
+            if found.0 < best && span.len() >= 4 {
+                found =
+                    greatest([found, self.best_phrases(&span, symbol, best, scratch)].into_iter());
+            }
+            let (split, left, right) = found.1;
             pending.extend([(split..span.end, right), (span.start..split, left)]);
             phrases.push((span, symbol));
         }
@@ -136,6 +142,7 @@ impl<T: Number> Inside<'_, T> {
         &self,
         span: &Range<usize>,
         parent: usize,
+        best: T,
         scratch: &mut Scratch<T>,
     ) -> (T, Expansion) {
         let padded = self.shape.padded();
@@ -149,13 +156,15 @@ impl<T: Number> Inside<'_, T> {
             .rules
             .chunks_exact(padded)
             .map(|parents| parents[parent]);
-        let (value, pair) = greatest(
-            pairs
-                .iter()
-                .zip(rules)
-                .map(|(&pair, rule)| pair * rule)
-                .zip(0..),
-        );
+        let terms = pairs
+            .iter()
+            .zip(rules)
+            .map(|(&pair, rule)| pair * rule)
+            .zip(0..);
+        let (value, pair) = terms
+            .clone()
+            .find(|(term, _)| *term >= best)
+            .unwrap_or_else(|| greatest(terms));
         let (left, right) = (pair / padded, pair % padded);
         // Padding wins only among zeros, and then a word split is taken instead.
         let right = right.min(self.shape.nonterminals - 1);

@@ -20,7 +20,11 @@ pub struct Args {
     #[arg(long, short, value_name = "DIR")]
     pub out: PathBuf,
     /// Re-estimate this grammar's weights by inside-outside EM, with no network
-    #[arg(long, value_name = "G")]
+    #[arg(
+        long,
+        value_name = "G",
+        conflicts_with_all = ["model", "config", "batch_size", "max_steps", "resume", "overwrite"]
+    )]
     pub init: Option<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use chart::sparse::Likelihood;
-use neural::{Decoder, Model};
+use neural::{Decoder, Kind, Model};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
 use pcfg_cli::commands::{eval, parse, score};
 use pcfg_cli::lines::Line;
-use pcfg_cli::records::{Parsed, Record, Scored};
+use pcfg_cli::records::{Format, Parsed, Record, Scored};
 
 use crate::backend;
 
@@ -54,6 +54,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
     );
     let options = &args.estimate;
     let model = Model::load(&args.grammar, backend(&options.device)?)?;
+    let has_bound = model.config().model.kind == Kind::Compound;
     let (mut total, mut bound) = (Likelihood::default(), Likelihood::default());
     args.stream.run(global, |lines| {
         let estimates = model.score(&tokens(lines), options.samples, options.seed);
@@ -66,6 +67,12 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
             Ok(estimate) => Scored {
                 logprob: Some(estimate.log_probability),
                 bound: estimate.bound,
+                ..Scored::default()
+            },
+            // The text format keeps its columns.
+            Err(problem) if args.stream.format == Format::Text => Scored {
+                bound: has_bound.then_some(f64::NEG_INFINITY),
+                problem: Some(problem.to_string()),
                 ..Scored::default()
             },
             Err(problem) => Scored::failure(problem.to_string()),
