@@ -208,3 +208,31 @@ fn a_damaged_or_newer_model_is_an_error() {
             .contains("no GPU 99")
     );
 }
+
+/// `tests/stored` holds a folder of each released format. They are never regenerated.
+#[test]
+fn a_folder_of_format_1_scores_and_resumes_as_when_it_was_written() {
+    let stored = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
+    let folder = Folder::with(&[(
+        "text.txt",
+        &fs::read_to_string(stored.join("text.txt")).unwrap(),
+    )]);
+    fs::create_dir(folder.path("m")).unwrap();
+    for file in fs::read_dir(stored.join("format-1"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        fs::copy(file.path(), folder.path("m").join(file.file_name())).unwrap();
+    }
+    let score = folder.json("score m --format jsonl", "the dog slept");
+    assert!(
+        (score["logprob"].as_f64().unwrap() + 7.716751).abs() < 1e-4,
+        "{score}"
+    );
+    folder.ok("induce text.txt --out m --resume --epochs 3", "");
+    let metrics = json_lines(&fs::read_to_string(folder.path("m/metrics.jsonl")).unwrap());
+    assert!(
+        (metrics[2]["valid_perplexity"].as_f64().unwrap() - 6.3727).abs() < 1e-3,
+        "{metrics:?}"
+    );
+}
