@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use treebank::Vocabulary;
 
-use crate::{Config, Error};
+use crate::{Config, EpochReport, Error};
 
 const FORMAT: u32 = 1;
 
@@ -83,12 +83,23 @@ impl Manifest {
 }
 
 impl Config {
-    /// The settings of the run in `folder`, if there is one.
+    /// The settings with which the run in `folder` goes on, if there is one. A `max_steps` that it
+    /// has reached is dropped.
     pub fn of_run(folder: &Path) -> Result<Option<Self>, Error> {
-        match Manifest::read(folder) {
-            Err(Error::NotAModel(_)) => Ok(None),
-            manifest => Ok(Some(manifest?.config)),
-        }
+        let mut config = match Manifest::read(folder) {
+            Err(Error::NotAModel(_)) => return Ok(None),
+            manifest => manifest?.config,
+        };
+        let metrics = fs::read_to_string(folder.join(METRICS)).unwrap_or_default();
+        let last = metrics
+            .lines()
+            .last()
+            .and_then(|line| serde_json::from_str::<EpochReport>(line).ok());
+        config
+            .training
+            .max_steps
+            .take_if(|limit| last.is_some_and(|report| report.steps >= *limit));
+        Ok(Some(config))
     }
 }
 
@@ -132,14 +143,17 @@ impl RunFolder {
             Existing::Refuse if holds_run => return Err(Error::RunExists(path.into())),
             Existing::Resume if holds_run => folder.check_resumable(manifest)?,
             _ => {
-                for name in [METRICS, CHECKPOINT, SET_ASIDE, WEIGHTS, MANIFEST] {
+                for name in [METRICS, SET_ASIDE, WEIGHTS, CHECKPOINT, MANIFEST] {
                     folder.remove(name)?;
                 }
                 folder.write_json(VOCABULARY, vocabulary)?;
             }
         }
-        folder.write_json(MANIFEST, manifest)?;
         Ok(folder)
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        self.write_json(MANIFEST, manifest)
     }
 
     fn check_resumable(&self, manifest: &Manifest) -> Result<(), Error> {
@@ -158,8 +172,8 @@ impl RunFolder {
                 difference,
             });
         }
-        // Metrics follow a checkpoint. Starting again would replace a trained model by a worse one.
-        if self.has(METRICS) && !self.has(CHECKPOINT) {
+        // Starting again would replace a trained model by a worse one.
+        if self.has(WEIGHTS) && !self.has(CHECKPOINT) {
             return Err(Error::NoCheckpoint(self.path.clone()));
         }
         Ok(())
@@ -173,7 +187,7 @@ impl RunFolder {
         self.file(name).exists()
     }
 
-    fn remove(&self, name: &str) -> Result<(), Error> {
+    pub fn remove(&self, name: &str) -> Result<(), Error> {
         match fs::remove_file(self.file(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result.map_err(Error::io("remove", &self.file(name))),
@@ -198,7 +212,10 @@ impl RunFolder {
     }
 
     pub fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
-        fs::rename(self.file(from), self.file(to)).map_err(Error::io("replace", &self.file(to)))
+        fs::rename(self.file(from), self.file(to)).map_err(Error::io("replace", &self.file(to)))?;
+        // This keeps renames in order through a power cut. Not every system can sync a folder.
+        let _ = File::open(&self.path).and_then(|folder| folder.sync_all());
+        Ok(())
     }
 
     pub fn copy(&self, from: &str, to: &str) -> Result<(), Error> {

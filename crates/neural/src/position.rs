@@ -39,6 +39,13 @@ impl Position {
         1 + self.reports.iter().filter(|report| report.complete).count()
     }
 
+    /// Whether the latest weights have a report.
+    pub fn is_validated(&self) -> bool {
+        self.reports
+            .last()
+            .is_some_and(|report| report.steps == self.steps)
+    }
+
     /// The report of the model to keep. An early stop competes only while it is the latest, so that
     /// stopping and going on changes nothing.
     pub fn best(&self) -> Option<&EpochReport> {

@@ -95,11 +95,27 @@ impl Trainer {
             buffers: StepBuffers::default(),
             position,
         };
-        Ok(Self {
+        let mut trainer = Self {
             recipe: config.training,
             data,
             state,
-        })
+        };
+        if trainer.steps() < trainer.steps_done() {
+            return Err(Error::DifferentRun {
+                path: path.into(),
+                difference: format!(
+                    "it has taken {} steps, and these settings end at {}",
+                    trainer.steps_done(),
+                    trainer.steps()
+                ),
+            });
+        }
+        trainer.state.folder.write_manifest(&manifest)?;
+        // A kill may have come between a checkpoint and the files that follow from it.
+        if trainer.state.position.is_validated() {
+            trainer.state.publish()?;
+        }
+        Ok(trainer)
     }
 
     /// The steps already taken.
@@ -134,7 +150,6 @@ impl Trainer {
                 self.state.save_checkpoint()?;
                 return Ok(Outcome::Interrupted);
             }
-            self.state.save_metrics()?;
             let best = self
                 .state
                 .position
@@ -157,12 +172,8 @@ impl Trainer {
         let mut saved = Instant::now();
         loop {
             let position = &state.position;
-            let validated = position.reports.last().map_or(0, |report| report.steps);
-            if position.steps >= steps && validated == position.steps {
+            if position.steps >= steps && position.is_validated() {
                 return Ok(ControlFlow::Continue(()));
-            }
-            if state.folder.has(SET_ASIDE) {
-                state.folder.rename(SET_ASIDE, WEIGHTS)?;
             }
             let epoch = position.epoch();
             let batches = data.batches(recipe, epoch);
@@ -170,7 +181,11 @@ impl Trainer {
                 .get(state.position.batches)
                 .filter(|_| state.position.steps < steps)
             {
-                state.step(batch, recipe.seed)?;
+                let is_due = saved.elapsed().as_secs_f64() >= recipe.checkpoint_seconds;
+                state.step(batch, recipe.seed, is_due)?;
+                if is_due {
+                    saved = Instant::now();
+                }
                 if observe(Event::Step {
                     epoch,
                     step: state.position.steps,
@@ -180,10 +195,6 @@ impl Trainer {
                 .is_break()
                 {
                     return Ok(ControlFlow::Break(()));
-                }
-                if saved.elapsed().as_secs_f64() >= recipe.checkpoint_seconds {
-                    state.save_checkpoint()?;
-                    saved = Instant::now();
                 }
             }
             let started = Instant::now();
@@ -204,14 +215,20 @@ impl Trainer {
 }
 
 impl State {
-    fn step(&mut self, batch: &[&[u32]], seed: u64) -> Result<(), Error> {
-        let (started, step) = (Instant::now(), self.position.steps + 1);
+    fn step(&mut self, batch: &[&[u32]], seed: u64, saves: bool) -> Result<(), Error> {
+        let (mut started, step) = (Instant::now(), self.position.steps + 1);
         let noise = random::step_noise(seed, step, batch.len() * self.network.latent);
         let loss = self
             .network
             .loss_and_gradients(batch, &noise, &mut self.buffers);
         if !loss.is_finite() {
             return Err(Error::NotFinite { what: "loss", step });
+        }
+        // Weights are saved only once they have given a finite loss.
+        if saves {
+            let paused = Instant::now();
+            self.save_checkpoint()?;
+            started += paused.elapsed();
         }
         if !self.optimiser.step(&mut self.network, step) {
             return Err(Error::NotFinite {
@@ -285,21 +302,33 @@ impl State {
                 ..Position::default()
             };
         }
-        // The weights go first: a kill before the checkpoint repeats these steps and writes them again.
         let is_best = position.best() == Some(&report);
-        if is_best {
-            if !complete && epoch > 1 {
+        self.save_checkpoint()?;
+        self.publish()?;
+        Ok((report, is_best))
+    }
+
+    /// Brings the model and the metrics in line with the checkpoint, just after a validation. It can
+    /// be cut short anywhere and run again.
+    fn publish(&mut self) -> Result<(), Error> {
+        let best = self.position.best().expect("a validation").clone();
+        let is_set_aside = self.folder.has(SET_ASIDE);
+        if best.steps == self.position.steps {
+            if !best.complete && best.epoch > 1 && !is_set_aside {
                 self.folder.copy(WEIGHTS, SET_ASIDE)?;
             }
-            let bytes = tensor_file::serialise(
-                &self.weights(),
-                &serde_json::json!({ "epoch": epoch, "steps": steps }),
-            );
+            let note = serde_json::json!({ "epoch": best.epoch, "steps": best.steps });
+            let bytes = tensor_file::serialise(&self.weights(), &note);
             self.folder.write(WEIGHTS, &bytes)?;
+            if best.complete {
+                self.folder.remove(SET_ASIDE)?;
+            }
+        } else if is_set_aside {
+            self.folder.rename(SET_ASIDE, WEIGHTS)?;
         }
-        self.save_checkpoint()?;
-        self.save_metrics()?;
-        Ok((report, is_best))
+        let line = |report| serde_json::to_string(report).expect("plain numbers") + "\n";
+        let lines: String = self.position.reports.iter().map(line).collect();
+        self.folder.write(METRICS, lines.as_bytes())
     }
 
     fn weights(&mut self) -> Vec<(String, Tensor)> {
@@ -315,19 +344,6 @@ impl State {
         self.folder.write(
             CHECKPOINT,
             &tensor_file::serialise(&tensors, &self.position),
-        )
-    }
-
-    fn save_metrics(&self) -> Result<(), Error> {
-        let line = |report| serde_json::to_string(report).expect("plain numbers") + "\n";
-        self.folder.write(
-            METRICS,
-            self.position
-                .reports
-                .iter()
-                .map(line)
-                .collect::<String>()
-                .as_bytes(),
         )
     }
 }

@@ -113,7 +113,10 @@ fn an_existing_run_is_replaced_only_when_asked() {
         "`training.batch_size` must be",
     );
     refused("--out . --overwrite", "holds other files");
-    fs::remove_file(folder.path("m/checkpoint.safetensors")).unwrap();
+    refused("--out m --resume --max-steps 2", "these settings end at 2");
+    for name in ["m/checkpoint.safetensors", "m/metrics.jsonl"] {
+        fs::remove_file(folder.path(name)).unwrap();
+    }
     refused(
         "--out m --resume --epochs 2",
         "checkpoint.safetensors is gone",
@@ -163,4 +166,31 @@ fn a_mistyped_key_names_its_file_and_line() {
         "{error}"
     );
     assert!(!folder.path("m").exists());
+}
+
+#[test]
+fn a_kill_after_an_early_stop_keeps_its_model_and_the_next_step_limit() {
+    let folder = workshop(600, "epochs = 1000\ncheckpoint_seconds = 0.02");
+    // Early in training each validation is the best so far, and an epoch has about 150 steps.
+    folder.ok(&format!("{INDUCE} --out broken --max-steps 250"), "");
+    let early = weights(&folder, "broken");
+    let mut child = start(&folder, "--max-steps 700");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let metrics = || json_lines(&fs::read_to_string(folder.path("broken/metrics.jsonl")).unwrap());
+    assert!(weights(&folder, "broken") == early || metrics().len() > 2);
+
+    folder.ok("induce train.txt --out broken --resume", "");
+    assert_eq!(metrics().last().unwrap()["steps"], 700);
+}
+
+#[test]
+fn a_diverging_run_keeps_a_checkpoint_that_works() {
+    let folder = workshop(100, "learning_rate = 1e30\ncheckpoint_seconds = 0");
+    assert!(
+        folder
+            .error(&format!("{INDUCE} --out m"), "")
+            .contains("not finite")
+    );
+    assert!(folder.json("score m --format jsonl", "the dog")["logprob"].is_f64());
 }

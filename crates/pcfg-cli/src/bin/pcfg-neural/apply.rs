@@ -1,7 +1,8 @@
 //! `parse`, `score` and `eval` with a trained model.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use chart::sparse::Likelihood;
+use grammar_core::Tree;
 use neural::{Decoder, Kind, Model};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
@@ -95,20 +96,14 @@ pub fn eval(args: &eval::Args, global: &Global) -> Result<()> {
         global,
         |mark| model.sees_mark(mark),
         |sentences| {
-            let parses = model
-                .parse_words(sentences, decoder(args.decode))
-                .into_iter()
-                .zip(sentences);
-            parses
-                .map(|(parse, words)| {
-                    let start = || words[..words.len().min(8)].join(" ");
-                    Ok(parse
-                        .with_context(|| {
-                            format!("{}: the tree of \"{} ...\"", args.gold.display(), start())
-                        })?
-                        .tree)
+            let parses = model.parse_words(sentences, decoder(args.decode));
+            let trees = parses.into_iter().zip(sentences).map(|(parse, words)| {
+                parse.map(|parse| parse.tree).unwrap_or_else(|problem| {
+                    tracing::warn!("no parse for \"{} ...\": {problem}", words[..2].join(" "));
+                    Tree::no_parse()
                 })
-                .collect()
+            });
+            Ok(trees.collect())
         },
     )
 }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
@@ -9,6 +10,8 @@ use neural::{Config, Data, Existing, Kind, Outcome, Trainer};
 use pcfg_cli::commands::induce::Args;
 use pcfg_cli::network_args::ModelKind;
 use pcfg_cli::{Global, files};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use treebank::Corpus;
 
 use crate::backend;
@@ -57,17 +60,16 @@ pub fn run(args: &Args, global: &Global) -> Result<ExitCode> {
         tracing::info!("going on after step {}", trainer.steps_done());
     }
 
-    static STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
         // A second signal means now. Files are replaced atomically, so that is safe too.
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    })?;
+        flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
     let mut progress = Progress::new(&trainer, epochs, global.quiet);
     let outcome = trainer.run(|event| {
         progress.show(event);
-        if STOP.load(Ordering::Relaxed) {
+        if stop.load(Ordering::Relaxed) {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
@@ -85,7 +87,14 @@ pub fn run(args: &Args, global: &Global) -> Result<ExitCode> {
             ExitCode::SUCCESS
         }
         Outcome::Interrupted => {
-            tracing::warn!("stopped and saved; run the same command with --resume to go on");
+            let instead = if args.training.overwrite {
+                " in place of --overwrite"
+            } else {
+                ""
+            };
+            tracing::warn!(
+                "stopped and saved; to go on, run the same command with --resume{instead}"
+            );
             ExitCode::from(INTERRUPTED)
         }
     })
@@ -110,10 +119,7 @@ fn configure(args: &Args, global: &Global) -> Result<Config> {
     recipe.seed = options.seed.unwrap_or(recipe.seed);
     recipe.epochs = args.epochs.unwrap_or(recipe.epochs);
     recipe.batch_size = options.batch_size.unwrap_or(recipe.batch_size);
-    // An earlier early stop is not inherited: resuming means going on.
-    recipe.max_steps = options
-        .max_steps
-        .or(recipe.max_steps.filter(|_| options.config.is_some()));
+    recipe.max_steps = options.max_steps.or(recipe.max_steps);
     config.check()?;
     Ok(config)
 }
