@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use foldhash::{HashMap, HashSet};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
+use super::explorer::Explorer;
 use super::token_set::{self, TokenSet};
-use super::walk::Explorer;
 use crate::automaton::RETURNED;
 use crate::interner::Interner;
 use crate::stacks::{BOTTOM, Item};
@@ -190,7 +190,7 @@ impl Cache {
         let idle = generation.idle_explorers.lock().pop();
         let counted = idle.as_ref().map_or(0, Explorer::heap_bytes);
         let mut explorer = idle.unwrap_or_else(|| Explorer::new(automaton, vocabulary));
-        let (tokens, left) = explorer.walk(automaton, vocabulary, key.on(BOTTOM), remainders);
+        let (tokens, left) = explorer.part(automaton, vocabulary, key.on(BOTTOM), remainders);
         self.parts.fetch_add(1, Relaxed);
         self.work
             .fetch_add(std::mem::take(&mut explorer.work), Relaxed);

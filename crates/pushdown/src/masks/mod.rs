@@ -8,6 +8,7 @@
 
 mod cache;
 mod dfa;
+mod explorer;
 mod loops;
 mod token_set;
 mod walk;

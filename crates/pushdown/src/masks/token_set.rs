@@ -22,8 +22,10 @@ pub(super) struct TokenSet {
 /// the most similar recent set is moved.
 #[derive(Debug)]
 pub(super) struct Collector {
-    pub ranks: Box<[u64]>,
-    /// The words of `ranks` that may be other than zero.
+    ranks: Box<[u64]>,
+    /// Setting this many bits one by one takes as long as merging a whole mask.
+    few: usize,
+    /// The words of `ranks` that are not zero or, if there are more than `few`, enough to show it.
     touched: Vec<u32>,
     recent: VecDeque<RanksAndMask>,
     /// The size of the masks made so far.
@@ -34,6 +36,7 @@ impl Collector {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         Self {
             ranks: vec![0; vocabulary.trie.ids.len().div_ceil(64)].into(),
+            few: vocabulary.mask_words() / 8,
             touched: Vec::new(),
             recent: VecDeque::new(),
             mask_bytes: 0,
@@ -53,28 +56,52 @@ impl Collector {
         self.add_word(rank as usize / 64, 1 << (rank % 64));
     }
 
+    /// Adds the ranks that are in both sets, to an empty collector.
+    pub fn add_both(&mut self, one: &[u64], other: &[u64]) {
+        let both = one.iter().zip(other).map(|(a, b)| a & b);
+        self.ranks
+            .iter_mut()
+            .zip(both)
+            .for_each(|(word, bits)| *word = bits);
+        let words = (0..).zip(&self.ranks).filter(|word| *word.1 != 0);
+        self.touched
+            .extend(words.map(|word| word.0).take(self.few + 1));
+    }
+
+    /// The ranks collected so far, after which the collector is empty.
+    pub fn take_ranks(&mut self) -> Box<[u64]> {
+        self.touched.clear();
+        let none = vec![0; self.ranks.len()].into();
+        std::mem::replace(&mut self.ranks, none)
+    }
+
     pub fn heap_bytes(&self) -> usize {
         self.mask_bytes + (self.recent.len() + 1) * size_of_val(&*self.ranks)
     }
 
     /// The set collected so far, after which the collector is empty.
     pub fn finish(&mut self, vocabulary: &Vocabulary) -> TokenSet {
-        // Setting this many bits one by one takes as long as merging a whole mask.
-        let few = vocabulary.mask_words() / 8;
+        let few = self.few;
+        // Each touched word holds a rank, so a long list settles it without counting.
         let words = self
             .touched
             .iter()
             .map(|&word| (word as usize, self.ranks[word as usize]));
-        let ranks = words.flat_map(|(word, bits)| ones(word, bits));
-        let ids: Vec<_> = ranks
-            .take(few + 1)
-            .map(|rank| vocabulary.trie.ids[rank])
-            .collect();
-        let set = if ids.len() <= few {
+        let size = words.clone().map(|word| word.1.count_ones() as usize);
+        let set = if self.touched.len() <= few && size.sum::<usize>() <= few {
+            let ranks = words.flat_map(|(word, bits)| ones(word, bits));
+            let ids = ranks.map(|rank| vocabulary.trie.ids[rank]).collect();
             TokenSet { dense: None, ids }
         } else {
-            pulp::Arch::new().dispatch(|| self.finish_large(vocabulary, few))
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || self.finish_large(vocabulary),
+            )
         };
+        if self.touched.len() > few {
+            self.ranks.fill(0);
+            self.touched.clear();
+        }
         self.touched
             .drain(..)
             .for_each(|word| self.ranks[word as usize] = 0);
@@ -82,26 +109,28 @@ impl Collector {
     }
 
     #[inline(always)]
-    fn finish_large(&mut self, vocabulary: &Vocabulary, few: usize) -> TokenSet {
-        let (ranks, ids) = (&self.ranks[..], &vocabulary.trie.ids[..]);
-        let distance = |other: &[u64]| -> usize {
-            let pairs = ranks.iter().zip(other).step_by(8);
-            pairs.map(|(a, b)| (a ^ b).count_ones() as usize).sum()
-        };
-        let size: usize = ranks
-            .iter()
-            .step_by(8)
-            .map(|word| word.count_ones() as usize)
-            .sum();
+    fn finish_large(&mut self, vocabulary: &Vocabulary) -> TokenSet {
+        let (ranks, ids, few) = (&self.ranks[..], &vocabulary.trie.ids[..], self.few);
+        // Every eighth word is sample enough. Plain loops, so that they are compiled for this
+        // processor along with the caller.
+        let (mut size, mut closest) = (0, None::<(usize, usize)>);
+        for word in ranks.chunks(8) {
+            size += word[0].count_ones() as usize;
+        }
         let absent = ranks.len().div_ceil(8) * 64 - size;
-        let nearest = self
-            .recent
-            .iter()
-            .map(|entry| (distance(&entry.0), entry))
-            .min_by_key(|entry| entry.0);
-        let nearest = nearest
-            .filter(|entry| entry.0 < size.min(absent))
+        for (index, (other, _)) in self.recent.iter().enumerate() {
+            let mut distance = 0;
+            for (a, b) in ranks.chunks(8).zip(other.chunks(8)) {
+                distance += (a[0] ^ b[0]).count_ones() as usize;
+            }
+            if distance < closest.map_or(size.min(absent), |closest| closest.0) {
+                closest = Some((distance, index));
+            }
+        }
+        let replaced = closest
+            .filter(|entry| 8 * entry.0 < few)
             .map(|entry| entry.1);
+        let nearest = closest.map(|entry| &self.recent[entry.1]);
 
         if let Some((other, dense)) = nearest {
             let (mut lost, mut gained) = (0, 0);
@@ -110,11 +139,15 @@ impl Collector {
                 gained += (new & !old).count_ones() as usize;
             }
             if lost == 0 && gained <= few {
-                let words = ranks.iter().zip(other).enumerate();
-                let gained = words.flat_map(|(word, (new, old))| ones(word, new & !old));
+                let words = ranks
+                    .iter()
+                    .zip(other)
+                    .enumerate()
+                    .take_while(|_| gained > 0);
+                let extra = words.flat_map(|(word, (new, old))| ones(word, new & !old));
                 return TokenSet {
                     dense: Some(dense.clone()),
-                    ids: gained.map(|rank| ids[rank]).collect(),
+                    ids: extra.map(|rank| ids[rank]).collect(),
                 };
             }
         }
@@ -136,8 +169,16 @@ impl Collector {
             }
         }
         self.mask_bytes += size_of_val(mask);
-        self.recent.truncate(RECENT - 1);
-        self.recent.push_front((ranks.into(), dense.clone()));
+        // A set that is nearly this one would be of no further use, and its memory is at hand.
+        let spare = replaced.or((self.recent.len() == RECENT).then_some(RECENT - 1));
+        let copy = match spare.and_then(|index| self.recent.remove(index)) {
+            Some((mut copy, _)) => {
+                copy.copy_from_slice(ranks);
+                copy
+            }
+            None => ranks.into(),
+        };
+        self.recent.push_front((copy, dense.clone()));
         TokenSet {
             dense: Some(dense),
             ids: Vec::new(),

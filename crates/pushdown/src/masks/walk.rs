@@ -1,10 +1,9 @@
-//! Works out one part of a mask, by walking the token trie under the automaton.
+//! One walk of the token trie under the automaton, from one item on an empty stack.
 
 use std::sync::Arc;
 
-use super::dfa::Dfa;
-use super::loops::{Loop, Loops};
-use super::token_set::{Collector, TokenSet};
+use super::explorer::{Explorer, Unbounded};
+use super::loops::Loop;
 use crate::Vocabulary;
 use crate::automaton::{Automaton, Label};
 use crate::byte_set::{ByteSet, ones};
@@ -15,68 +14,14 @@ use crate::vocabulary::{Branch, LONGEST_COUNTED};
 /// A smaller branch is cheaper to read than to find a loop for.
 const LARGE_BRANCH: u32 = 48;
 
-/// What walks have learned about one grammar. One thread uses it at a time.
-#[derive(Debug)]
-pub(super) struct Explorer {
-    dfa: Dfa,
-    loops: Loops,
-    accepted: Collector,
-    /// Tokens and branches read so far.
-    pub work: u64,
-}
+/// Reading this many tokens one by one takes about as long as a walk.
+const MANY_TOKENS: usize = 2048;
 
-impl Explorer {
-    pub fn new(automaton: &Automaton, vocabulary: &Vocabulary) -> Self {
-        Self {
-            dfa: Dfa::new(automaton, vocabulary.trie.longest),
-            loops: Loops::default(),
-            accepted: Collector::new(vocabulary),
-            work: 0,
-        }
-    }
-
-    pub fn heap_bytes(&self) -> usize {
-        self.dfa.heap_bytes() + self.loops.heap_bytes() + self.accepted.heap_bytes()
-    }
-
-    /// The tokens that `item` accepts among `remainders` (all tokens, whole, if `None`), and the
-    /// remainders that its rule leaves to its callers. Whole tokens are never among those.
-    pub fn walk(
-        &mut self,
-        automaton: &Automaton,
-        vocabulary: &Vocabulary,
-        item: Item,
-        remainders: Option<&[Branch]>,
-    ) -> (TokenSet, Vec<Branch>) {
-        let start = self.dfa.single(automaton, item);
-        let mut walk = Walk {
-            automaton,
-            vocabulary,
-            follow: automaton.rule_of(item.state).follow,
-            explorer: self,
-            waiting: vec![(remainders.unwrap_or(vocabulary.trie.roots()), start)],
-            left: Vec::new(),
-        };
-        while let Some((branches, state)) = walk.waiting.pop() {
-            walk.visit(branches, state);
-        }
-        let named = if remainders.is_none() && automaton.names_tokens {
-            walk.named_tokens(start)
-        } else {
-            Vec::new()
-        };
-        let mut left = walk.left;
-        left.sort_unstable();
-        left.dedup();
-        let mut tokens = self.accepted.finish(vocabulary);
-        tokens.ids.extend(named);
-        (tokens, left)
-    }
-}
-
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     automaton: &'a Automaton,
     vocabulary: &'a Vocabulary,
+    item: Item,
+    start: u32,
     /// The bytes that can come after the rule that the walk began in.
     follow: ByteSet,
     explorer: &'a mut Explorer,
@@ -85,6 +30,120 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    pub fn new(
+        explorer: &'a mut Explorer,
+        automaton: &'a Automaton,
+        vocabulary: &'a Vocabulary,
+        item: Item,
+    ) -> Self {
+        Self {
+            automaton,
+            vocabulary,
+            item,
+            start: explorer.dfa.single(automaton, item),
+            follow: automaton.rule_of(item.state).follow,
+            explorer,
+            waiting: Vec::new(),
+            left: Vec::new(),
+        }
+    }
+
+    pub fn run(&mut self, branches: &[Branch]) {
+        self.visit(branches, self.start);
+        while let Some((branches, state)) = self.waiting.pop() {
+            self.visit(branches, state);
+        }
+    }
+
+    /// The remainders left to the callers.
+    pub fn finish(mut self) -> Vec<Branch> {
+        if !self
+            .left
+            .is_sorted_by(|a, b| (a.low, a.high, a.depth) < (b.low, b.high, b.depth))
+        {
+            self.left.sort();
+            self.left.dedup();
+        }
+        self.left
+    }
+
+    /// Sorts what this walk, which had no bounds, found by how a maximum would bear on it.
+    pub fn into_unbounded(mut self) -> Unbounded {
+        let Vocabulary { trie, columns, .. } = self.vocabulary;
+        let accepted = self.explorer.accepted.take_ranks();
+        let (mut uneven, mut longest) = (accepted.clone(), Vec::new());
+        if let Some(strict) = self.loop_of(self.start).filter(|found| found.is_strict) {
+            let roots = trie
+                .roots()
+                .iter()
+                .filter(|root| strict.class.contains(root.byte));
+            for (word, inside) in roots.flat_map(Branch::words) {
+                let even = inside & accepted[word] & !strict.mixed[word];
+                uneven[word] &= !even;
+                let long = even & !columns.at_most(LONGEST_COUNTED)[word];
+                longest.extend(ones(word, long).map(|rank| rank as u32));
+            }
+        }
+        let left = self.finish();
+        Unbounded {
+            deepest: left.iter().map(|branch| branch.depth).max().unwrap_or(0),
+            accepted,
+            uneven,
+            longest,
+            left,
+        }
+    }
+
+    /// Puts a repetition's bounds on what a walk without them found, unless a new walk is faster.
+    /// An iteration is at least a character, so the maximum matters only to longer tokens.
+    pub fn bound(&mut self, unbounded: &Unbounded) -> bool {
+        let (Vocabulary { trie, columns, .. }, item) = (self.vocabulary, self.item);
+        let allowance = item
+            .bounds(self.automaton)
+            .map_or(u32::MAX, |bounds| bounds.max - item.count);
+        let has_minimum = item.has_minimum(self.automaton);
+        let (standing, doubtful) = if has_minimum && unbounded.deepest <= allowance {
+            (unbounded.left.clone(), Vec::new())
+        } else {
+            unbounded
+                .left
+                .iter()
+                .partition(|branch| has_minimum && branch.depth <= allowance)
+        };
+        let short = columns.at_most(allowance as usize);
+        let mut again: Vec<_> = doubtful
+            .iter()
+            .flat_map(|branch| branch.low..branch.high)
+            .collect();
+        for (word, (uneven, short)) in unbounded.uneven.iter().zip(short).enumerate() {
+            if uneven & !short != 0 {
+                again.extend(ones(word, uneven & !short).map(|rank| rank as u32));
+            }
+            if again.len() > MANY_TOKENS {
+                return false;
+            }
+        }
+        let accepted = &mut self.explorer.accepted;
+        accepted.add_both(&unbounded.accepted, short);
+        let fitting = unbounded
+            .longest
+            .iter()
+            .filter(|&&rank| columns.characters(rank) <= allowance);
+        fitting.for_each(|&rank| accepted.add(rank));
+        self.left = standing;
+        for rank in again {
+            match self
+                .explorer
+                .dfa
+                .next(self.automaton, self.start, trie.token(rank)[0])
+            {
+                DEAD => {}
+                next => self.read(rank, 1, next),
+            }
+        }
+        true
+    }
+
     fn visit(&mut self, branches: &[Branch], state: u32) {
         let trie = &self.vocabulary.trie;
         let can_end = self.explorer.dfa.can_end(state);
@@ -171,10 +230,14 @@ impl<'a> Walk<'a> {
         let long_ones_fail = found.is_strict && limit <= Some(LONGEST_COUNTED);
         let next = self.explorer.dfa.next(self.automaton, state, branch.byte);
 
-        let (low, high) = (branch.low as usize, branch.high as usize);
-        for word in low / 64..high.div_ceil(64) {
-            let inside = (u64::MAX << low.saturating_sub(word * 64))
-                & (u64::MAX >> (word * 64 + 64).saturating_sub(high));
+        // Where much leaves the loop, as after white space, the children's own loops do better.
+        let leaving = branch
+            .words()
+            .map(|(word, inside)| (inside & found.leaving[word]).count_ones());
+        if leaving.sum::<u32>() > (branch.high - branch.low) / 8 {
+            return false;
+        }
+        for (word, inside) in branch.words() {
             let (mixed, short) = (
                 found.mixed[word],
                 short.map_or(u64::MAX, |short| short[word]),
@@ -191,10 +254,10 @@ impl<'a> Walk<'a> {
     }
 
     /// Accepts what `!<token>` allows in this state, and gives the tokens that `<token>` does.
-    fn named_tokens(&mut self, state: u32) -> Vec<u32> {
+    pub fn named_tokens(&mut self) -> Vec<u32> {
         let explorer = &mut *self.explorer;
         let mut named = Vec::new();
-        for label in explorer.dfa.stacks.next_tokens(self.automaton, state) {
+        for label in explorer.dfa.stacks.next_tokens(self.automaton, self.start) {
             match label {
                 Label::OtherToken(excluded) => {
                     let ranks = (0..).zip(&self.vocabulary.trie.ids);

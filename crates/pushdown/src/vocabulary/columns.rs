@@ -18,6 +18,7 @@ pub(crate) struct Columns {
     /// The tokens that no text begins with, about which the columns say nothing.
     irregular: Box<[u64]>,
     at_most: Vec<Box<[u64]>>,
+    characters: Vec<u32>,
 }
 
 impl Columns {
@@ -28,6 +29,7 @@ impl Columns {
             by_group: Vec::new(),
             irregular: none.clone(),
             at_most: vec![none; LONGEST_COUNTED + 1],
+            characters: vec![0; trie.ids.len()],
         };
         for rank in 0..trie.ids.len() as u32 {
             let (token, word, bit) = (trie.token(rank), rank / 64, 1 << (rank % 64));
@@ -44,6 +46,7 @@ impl Columns {
                     _ => column.push((word, bit)),
                 }
             }
+            columns.characters[rank as usize] = characters as u32;
             if let Some(short) = columns.at_most.get_mut(characters) {
                 short[word as usize] |= bit;
             }
@@ -84,6 +87,11 @@ impl Columns {
             .iter()
             .map(|byte| self.by_byte[usize::from(byte)].len())
             .sum()
+    }
+
+    /// How many characters a regular token reaches into.
+    pub fn characters(&self, rank: u32) -> u32 {
+        self.characters[rank as usize]
     }
 
     /// The regular tokens of at most this many characters, or of [`LONGEST_COUNTED`] if fewer.

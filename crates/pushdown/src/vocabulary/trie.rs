@@ -9,7 +9,7 @@ use crate::utf8;
 const LEAF_TOKENS: u32 = 4;
 
 /// The tokens of ranks `low..high`, which agree up to and including their byte at `depth`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Branch {
     pub low: u32,
     pub high: u32,
@@ -19,7 +19,26 @@ pub(crate) struct Branch {
     pub byte: u8,
 }
 
+impl std::hash::Hash for Branch {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(u64::from(self.low) << 32 | u64::from(self.depth));
+    }
+}
+
 impl Branch {
+    /// Each word of a bit set over ranks that the branch reaches into, with its bits there.
+    #[inline]
+    pub fn words(&self) -> impl Iterator<Item = (usize, u64)> + use<> {
+        let (low, high) = (self.low as usize, self.high as usize);
+        (low / 64..high.div_ceil(64)).map(move |word| {
+            let from_low = u64::MAX << low.saturating_sub(word * 64);
+            (
+                word,
+                from_low & u64::MAX >> (word * 64 + 64).saturating_sub(high),
+            )
+        })
+    }
     pub fn leaf(ranks: Range<u32>, depth: u32, byte: u8) -> Self {
         Self {
             low: ranks.start,
