@@ -6,6 +6,7 @@ taking the token. Each round compiles the grammar afresh, so the first masks are
 
 import argparse
 import base64
+import importlib.util
 import statistics
 import time
 from collections.abc import Callable
@@ -37,6 +38,16 @@ CASES = {
     "expr": "masks/expr.gbnf",
     "arith": "gbnf/llamacpp_arithmetic.gbnf",
 }
+COLUMNS = [
+    "Tokens",
+    "Mean, µs",
+    "p99, µs",
+    "Warm, µs",
+    "Compile and first mask, ms",
+    "llguidance mean",
+    "Ratio",
+    "XGrammar mean",
+]
 SAMPLED_TOKENS = 400
 # XGrammar can take many seconds a document, so it is stopped after this long and timed once.
 XGRAMMAR_SECONDS = 1.0
@@ -158,12 +169,10 @@ def measure(
             compiling = (time.perf_counter() - before) * 1e6
             cold = walk(start, documents, seconds)
             warm = walk(start, documents, seconds) if rounds > 1 else cold
-        except Exception:  # The peers raise plain exceptions.
-            if engine.__qualname__.startswith("ours"):
-                raise
+        except (ValueError, RuntimeError):
             return None
         results.append((np.mean(cold), np.percentile(cold, 99), compiling + cold[0], np.mean(warm)))
-    return Timing(*np.median(results, axis=0))
+    return Timing(*np.median(np.array(results), axis=0))
 
 
 def sampled_cases(folder: Path) -> dict[str, tuple[str, list[str]]]:
@@ -176,6 +185,12 @@ def sampled_cases(folder: Path) -> dict[str, tuple[str, list[str]]]:
         if f"gbnf/{path.name}" not in CASES.values():
             cases[path.stem] = (path.read_text("utf-8"), grammar.sample(SAMPLED_TOKENS, seed=1))
     return cases
+
+
+def quotations() -> list[str]:
+    """Strings of 20 to 200 characters."""
+    prose = "A grammar describes a language, and a mask keeps a model inside it. " * 3
+    return [f'"{prose[:length]}"' for length in range(200, 10, -10)]
 
 
 def first_tokens(documents: list[list[int]], count: int) -> list[list[int]]:
@@ -207,20 +222,20 @@ def report(args: argparse.Namespace, name: str) -> None:
         return str((args.cases / path).read_text("utf-8"))
 
     given = {case: (read(path), [read(f"masks/{case}.txt")]) for case, path in CASES.items()}
+    strings = {
+        f"string{repeat}": (rf'root ::= "\"" [^"]{repeat} "\""', quotations())
+        for repeat in ["*", "{10,200}"]
+    }
     for kind in args.documents:
-        print(
-            f"\n| {name}, {kind} | Tokens | Mean, µs | p99, µs | Warm, µs | Compile and first mask, ms ",
-            end="",
-        )
-        print("| llguidance mean | Ratio | XGrammar mean |\n" + "|---" * 9 + "|")
+        print(f"\n| {name}, {kind} | {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|---|")
         ratios = []
-        cases = given if kind == "given" else sampled_cases(args.cases)
+        cases = given if kind == "given" else sampled_cases(args.cases) | strings
         for case, (grammar, texts) in cases.items():
             documents = [encoding.encode_ordinary(text) for text in texts]
             if kind == "sampled":
                 documents = first_tokens(documents, SAMPLED_TOKENS)
             own = measure(engine, grammar, documents, args.rounds)
-            assert own is not None
+            assert own is not None, f"pcfg refuses {case}"
             peers = ["-", "-", "-"]
             if llguidance:
                 peer = measure(llguidance, grammar, documents, args.rounds)
@@ -250,6 +265,9 @@ def main() -> None:
     ]:
         parser.add_argument(f"--{option}", nargs="*", choices=choices, default=choices)
     args = parser.parse_args()
+    for peer in [peer for peer in args.peers if not importlib.util.find_spec(peer)]:
+        print(f"{peer} is not installed, so its column is empty")
+        args.peers = [other for other in args.peers if other != peer]
     for name in args.vocabularies:
         report(args, name)
 

@@ -15,8 +15,8 @@ import torch
 from safetensors import safe_open
 
 TOLERANCE = 1e-4
-# At the first weights the root's gradient is a tiny difference of numbers near 1 / 30, so errors are
-# measured against at least this norm.
+# At the first weights the root's gradient is a tiny difference of numbers near 1 / 30, so errors
+# are measured against at least this norm.
 SMALLEST_NORM = 0.01
 
 
@@ -71,7 +71,9 @@ def main() -> None:
     }
     worst = max(errors, key=lambda name: errors[name])
     errors["loss"] = abs(step["loss"] / loss.item() - 1)
-    print(f"relative error: loss {errors['loss']:.1e}, worst gradient {errors[worst]:.1e} ({worst})")
+    print(
+        f"relative error: loss {errors['loss']:.1e}, worst gradient {errors[worst]:.1e} ({worst})"
+    )
     sys.exit(not all(error < TOLERANCE for error in errors.values()))
 
 

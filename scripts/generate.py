@@ -43,7 +43,7 @@ def sample(
     # All answers share the prompt, so the model reads it once.
     cache = DynamicCache()
     with torch.no_grad():
-        model(prompt[:, :-1], past_key_values=cache)
+        model(prompt[:, :-1], cache=cache)
     cache.batch_repeat_interleave(args.n)
     prompts = prompt.repeat(args.n, 1)
 
@@ -53,7 +53,7 @@ def sample(
     output = model.generate(
         prompts,
         attention_mask=torch.ones_like(prompts),
-        past_key_values=cache,
+        cache=cache,
         logits_processor=[] if args.unconstrained else [processor],
         do_sample=True,
         max_new_tokens=args.max_tokens,

@@ -8,6 +8,7 @@ mod download;
 #[cfg(test)]
 mod layers;
 mod libtorch;
+mod python;
 mod shell;
 
 use std::process::ExitCode;
@@ -29,7 +30,7 @@ enum Task {
     },
     /// Set up, build, and induce a grammar from a small sampled corpus
     Demo,
-    /// Set up and run every test
+    /// Set up and run every test, and the Python module's checks
     Test {
         /// Passed on to `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -62,7 +63,8 @@ fn run(task: Task) -> Result<()> {
                 shell::cargo()
                     .args(["test", "--release", "--workspace"])
                     .args(arguments),
-            )
+            )?;
+            python::test()
         }
         Task::Corpora(args) => args.prepare().map(drop),
         Task::Bench(args) => args.run(),

@@ -42,11 +42,13 @@ pub fn build_pcfg(neural: bool) -> Result<PathBuf> {
         build.arg("--no-default-features");
     }
     run(&mut build)?;
+    Ok(target_folder()?.join(format!("release/pcfg{}", env::consts::EXE_SUFFIX)))
+}
+
+pub fn target_folder() -> Result<PathBuf> {
     let metadata = metadata()?;
-    let target = metadata["target_directory"]
-        .as_str()
-        .context("cargo names no target folder")?;
-    Ok(Path::new(target).join(format!("release/pcfg{}", env::consts::EXE_SUFFIX)))
+    let target = metadata["target_directory"].as_str();
+    Ok(target.context("cargo names no target folder")?.into())
 }
 
 pub fn run(command: &mut Command) -> Result<()> {

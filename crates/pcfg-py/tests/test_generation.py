@@ -96,3 +96,11 @@ def test_generate_in_transformers(settings):
         for row, (text, complete) in zip(output[:, 4:], processor.results(output), strict=True):
             assert text.encode() == VOCABULARY.decode(row.tolist())
             assert GRAMMAR.accepts(text) if complete else END not in row
+
+
+def test_a_vocabulary_that_cannot_go_on_stops_as_incomplete():
+    processor = pcfg.LogitsProcessor(
+        pcfg.Constraint(pcfg.Grammar.from_gbnf('root ::= "1?"'), VOCABULARY)
+    )
+    assert [allowed(processor, rows) for rows in ([[9]], [[9, ONE]])] == [[[ONE]], [[END]]]
+    assert processor.results(np.array([[9, ONE, END]])) == [("1", False)]

@@ -71,8 +71,8 @@ def test_a_tokenizer_file(tmp_path):
 
 
 def test_other_threads_run_while_it_works():
-    grammar = pcfg.Grammar.from_gbnf('root ::= root root | "a"')
-    worker = threading.Thread(target=grammar.accepts, args=["a" * 400])
+    grammar = pcfg.Grammar.from_gbnf('root ::= "a"*')
+    worker = threading.Thread(target=grammar.accepts, args=["a" * 30_000_000])
     worker.start()
     turns = 0
     while worker.is_alive():

@@ -1,6 +1,7 @@
 //! Benchmarks of the release binary. A suite is one file, and a row of [`SUITES`].
 
 mod induction;
+mod masks;
 mod measure;
 
 use std::fs;
@@ -21,11 +22,18 @@ struct Suite {
     run: fn(&Bench) -> Result<()>,
 }
 
-const SUITES: &[Suite] = &[Suite {
-    name: "induction",
-    needs_libtorch: true,
-    run: induction::run,
-}];
+const SUITES: &[Suite] = &[
+    Suite {
+        name: "induction",
+        needs_libtorch: true,
+        run: induction::run,
+    },
+    Suite {
+        name: "masks",
+        needs_libtorch: false,
+        run: masks::run,
+    },
+];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use grammar_core::SourceError;
 use grammar_core::gbnf::{show_chars, show_text};
+use grammar_core::{CharSet, SourceError};
 use pushdown::{Automaton, Recogniser};
 
 use crate::grammar_file::Reading;
@@ -110,9 +110,26 @@ fn expected(recogniser: &mut Recogniser) -> String {
     match (next.is_empty(), recogniser.is_complete()) {
         (true, true) => "the end".into(),
         (true, false) => "a token that the grammar names".into(),
-        (false, true) => format!("{} or the end", show_chars(&next)),
-        (false, false) => show_chars(&next),
+        (false, true) => format!("{} or the end", list(&next)),
+        (false, false) => list(&next),
     }
+}
+
+/// A small set piece by piece, as `"+" "-" [0-9]`, and a large one as a class.
+fn list(set: &CharSet) -> String {
+    const CHARACTERS: usize = 100;
+    const PIECES: usize = 16;
+    let characters = set.ranges().iter().flat_map(|&(low, high)| low..=high);
+    let characters: Vec<_> = characters.take(CHARACTERS + 1).collect();
+    let joins = |a: &char, b: &char| {
+        a.is_alphanumeric() && b.is_alphanumeric() && *a as u32 + 1 == *b as u32
+    };
+    let show = |run: &[char]| show_chars(&CharSet::new([(run[0], run[run.len() - 1])]));
+    let pieces: Vec<_> = characters.chunk_by(joins).map(show).collect();
+    if characters.len() > CHARACTERS || pieces.len() > PIECES {
+        return show_chars(set);
+    }
+    pieces.join(" ")
 }
 
 fn trace(mut recogniser: Recogniser, text: &str) -> io::Result<()> {

@@ -53,7 +53,7 @@ fn check_points_at_the_first_bad_character() {
         said("(7-5)+3\n"),
         "rejected: line 1, column 6: found \"+\"; expected the end\n  (7-5)+3\n       ^\n"
     );
-    assert!(said("(7-\n").contains("column 4: the text ends too early; expected [(0-9]"));
+    assert!(said("(7-\n").contains("column 4: the text ends too early; expected \"(\" [0-9]"));
 }
 
 #[test]

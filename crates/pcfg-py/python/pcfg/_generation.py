@@ -86,7 +86,8 @@ class LogitsProcessor:
         fill_masks(list(matchers.values()), mask)
         for words, matcher in zip(mask, matchers.values(), strict=True):
             # Padding follows an end, and beam search keeps impossible beams when it has too few.
-            if matcher.taken < written.shape[1]:
+            # A vocabulary without a token for every byte can also run out of ways to go on.
+            if matcher.taken < written.shape[1] or not words.any():
                 words[:] = 0
                 for end in self._ends:
                     words.view("u4")[end // 32] |= 1 << end % 32

@@ -202,7 +202,12 @@ impl Cache {
         let part = *tables.index.entry(key).or_insert_with(|| {
             // Twice, for the room that growing tables keep free.
             bytes += tokens.ids.capacity() * size_of::<u32>() + 2 * size_of::<(Part, Item, u32)>();
-            let left = tables.remainders.intern(&left);
+            let is_same = remainders == Some(&left);
+            let left = if is_same {
+                key.node
+            } else {
+                tables.remainders.intern(&left)
+            };
             tables.parts.push(Part { tokens, left });
             tables.parts.len() as u32 - 1
         });

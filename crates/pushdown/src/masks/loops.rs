@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::dfa::Dfa;
 use crate::automaton::{Automaton, Label};
 use crate::byte_set::ByteSet;
-use crate::stacks::{FREE, Item};
+use crate::stacks::{BOTTOM, FREE, Item};
 use crate::utf8::CONTINUATION;
 use crate::vocabulary::Columns;
 
@@ -73,7 +73,13 @@ impl Loops {
         }
         let items = dfa.stacks.items(state).to_vec();
         let (mut best, mut allowance, mut owner) = (Cycle::default(), None, Item::RETURNED);
-        for &item in &items {
+        // A cycle inside one rule holds under any stack, so it is looked for once, and first.
+        let inside = items.iter().map(|item| (item.on(BOTTOM), false));
+        let through_callers = items.iter().map(|&item| (item, true));
+        for (item, is_last_resort) in inside.chain(through_callers) {
+            if is_last_resort && best.weight > 0 {
+                break;
+            }
             // A character is at most one iteration, so what loops with no bound loops up to one.
             let bounded = item.bounds(automaton).map(|bounds| {
                 let free = Item {
@@ -120,7 +126,7 @@ impl Loops {
             let state = dfa.single(automaton, item);
             let (mut class, mut is_alone) = (ByteSet::EMPTY, true);
             let mut first = automaton.first_bytes(item.state);
-            if item.can_end(automaton) {
+            if automaton.states[item.state as usize].accepting {
                 first = ByteSet::ALL;
             }
             for &(byte, bytes) in automaton

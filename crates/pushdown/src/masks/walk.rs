@@ -57,12 +57,18 @@ impl<'a> Walk<'a> {
 
     /// The remainders left to the callers.
     pub fn finish(mut self) -> Vec<Branch> {
-        if !self
-            .left
-            .is_sorted_by(|a, b| (a.low, a.high, a.depth) < (b.low, b.high, b.depth))
-        {
-            self.left.sort();
-            self.left.dedup();
+        // Any fixed order will do: it only lets equal sets be seen to be equal.
+        let key = |branch: &Branch| u64::from(branch.depth) << 32 | u64::from(branch.low);
+        if !self.left.is_sorted_by(|a, b| key(a) < key(b)) {
+            self.left.sort_unstable_by_key(key);
+            // Of two with one key, the smaller is the first token of the larger.
+            self.left.dedup_by(|next, kept| {
+                let overlaps = key(next) == key(kept);
+                if overlaps && next.high > kept.high {
+                    *kept = *next;
+                }
+                overlaps
+            });
         }
         self.left
     }
@@ -146,12 +152,13 @@ impl<'a> Walk<'a> {
 
     fn visit(&mut self, branches: &[Branch], state: u32) {
         let trie = &self.vocabulary.trie;
-        let can_end = self.explorer.dfa.can_end(state);
         self.explorer.work += branches.len() as u64;
+        if self.explorer.dfa.can_end(state) {
+            let passes = |branch: &&Branch| branch.depth > 0 && self.follow.contains(branch.byte);
+            self.left.reserve(branches.len());
+            self.left.extend(branches.iter().filter(passes));
+        }
         for branch in branches {
-            if can_end && branch.depth > 0 && self.follow.contains(branch.byte) {
-                self.left.push(*branch);
-            }
             let next = self.explorer.dfa.next(self.automaton, state, branch.byte);
             if next == DEAD
                 || (branch.high - branch.low >= LARGE_BRANCH && self.skim(branch, state))
@@ -197,6 +204,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Settles a branch by a loop that holds from its byte or from the character after it, if any.
+    #[inline(never)]
     fn skim(&mut self, branch: &Branch, state: u32) -> bool {
         let before = &self.vocabulary.trie.token(branch.low)[..=branch.depth as usize];
         let characters = utf8::first_bytes(before);
@@ -231,10 +239,15 @@ impl<'a> Walk<'a> {
         let next = self.explorer.dfa.next(self.automaton, state, branch.byte);
 
         // Where much leaves the loop, as after white space, the children's own loops do better.
-        let leaving = branch
+        let sample = branch
             .words()
-            .map(|(word, inside)| (inside & found.leaving[word]).count_ones());
-        if leaving.sum::<u32>() > (branch.high - branch.low) / 8 {
+            .step_by(1 + (branch.high - branch.low) as usize / 4096);
+        let (mut leaving, mut seen) = (0, 0);
+        for (word, inside) in sample {
+            leaving += (inside & found.leaving[word]).count_ones();
+            seen += inside.count_ones();
+        }
+        if leaving > seen / 8 {
             return false;
         }
         for (word, inside) in branch.words() {

@@ -49,6 +49,19 @@ impl Agenda {
         }
     }
 
+    /// Returns from every rule that has nothing left to read, and hands on the items reached.
+    fn unwind(&mut self, automaton: &Automaton, nodes: &Nodes, mut keep: impl FnMut(Item)) {
+        while let Some(item) = self.pop() {
+            if !item.is_spent(automaton) {
+                keep(item);
+            } else if item.node == BOTTOM {
+                keep(Item::RETURNED);
+            } else {
+                self.add_callers(automaton, nodes, item);
+            }
+        }
+    }
+
     pub fn add_callers(&mut self, automaton: &Automaton, nodes: &Nodes, item: Item) {
         nodes
             .callers(automaton, item)
@@ -164,18 +177,21 @@ impl Stacks {
                 let frame = |back| Frame { rule, back };
                 if back.node == SAME_NODE || !back.is_spent(automaton) {
                     frames.push(frame(back));
-                } else if back.node == BOTTOM {
-                    frames.push(frame(Item::RETURNED));
                 } else {
-                    frames.extend(self.nodes.callers(automaton, back).map(frame));
+                    scratch.agenda.restart(&[back]);
+                    scratch
+                        .agenda
+                        .unwind(automaton, &self.nodes, |back| frames.push(frame(back)));
                 }
             }
             self.work += frames.len() as u64;
-            frames.sort_unstable();
-            frames.dedup_by(|a, b| a.rule == b.rule && covers(automaton, b.back, a.back));
+            tidy(automaton, frames);
             let node = match frames[..] {
                 [only] if only.back == Item::RETURNED => BOTTOM,
-                _ => self.nodes.0.intern(frames),
+                _ => self
+                    .nodes
+                    .equivalent(automaton, frames)
+                    .unwrap_or_else(|| self.nodes.0.intern(frames)),
             };
             scratch.finished.push((calls[0].0, node));
             frames.clear();
@@ -191,21 +207,39 @@ impl Stacks {
         }
         scratch.agenda.restart(&scratch.next);
         scratch.next.clear();
-        while let Some(item) = scratch.agenda.pop() {
-            if !item.is_spent(automaton) {
-                scratch.next.push(item.within(automaton, self.horizon));
-            } else if item.node == BOTTOM {
-                scratch.next.push(Item::RETURNED);
-            } else {
-                scratch.agenda.add_callers(automaton, &self.nodes, item);
-            }
-        }
+        let keep = |item: Item| scratch.next.push(item.within(automaton, self.horizon));
+        scratch.agenda.unwind(automaton, &self.nodes, keep);
         scratch.next.sort_unstable();
         scratch.next.dedup_by(|a, b| covers(automaton, *b, *a));
         let configuration = self.configurations.intern(&scratch.next);
         scratch.next.clear();
         configuration
     }
+}
+
+impl Nodes {
+    /// The newest node under these frames, if it already stands for the same stacks: that is, if
+    /// they are its own frames once it is taken for the node that holds them. This is what keeps
+    /// `e ::= e "+" e` from adding a node for each operator.
+    fn equivalent(&self, automaton: &Automaton, frames: &[Frame]) -> Option<u32> {
+        let nodes = frames.iter().map(|frame| frame.back.node);
+        let newest = nodes.filter(|&node| node != SAME_NODE).max()?;
+        let own = &self.0[newest];
+        if own.len() > frames.len() || own.first()?.rule != frames[0].rule {
+            return None;
+        }
+        let mut folded = frames.to_vec();
+        for frame in folded.iter_mut().filter(|frame| frame.back.node == newest) {
+            frame.back.node = SAME_NODE;
+        }
+        tidy(automaton, &mut folded);
+        (folded == own).then_some(newest)
+    }
+}
+
+fn tidy(automaton: &Automaton, frames: &mut Vec<Frame>) {
+    frames.sort_unstable();
+    frames.dedup_by(|a, b| a.rule == b.rule && covers(automaton, b.back, a.back));
 }
 
 /// Whether `lower` can do all that `higher`, which sorts after it, can: once a repetition has its

@@ -9,7 +9,7 @@ use crate::utf8;
 const LEAF_TOKENS: u32 = 4;
 
 /// The tokens of ranks `low..high`, which agree up to and including their byte at `depth`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Branch {
     pub low: u32,
     pub high: u32,

@@ -22,6 +22,16 @@ fn work_a_token_does_not_grow_with_length_or_depth() {
         ("root ::= [a-z]+ (\",\" root)?", "ab,", "c"),
         ("root ::= root \",\" [a-z]+ | [a-z]+", "ab,", "c"),
         (
+            "root ::= root [-+] root | \"(\" root \")\" | [a-z]+",
+            "(ab+c)-",
+            "d",
+        ),
+        (
+            "root ::= sum | [a-z]+\nsum ::= root \" \"? \"+\" \" \"? root",
+            "ab + ",
+            "c",
+        ),
+        (
             "root ::= word*\nword ::= letters+\nletters ::= [a-z]+",
             "word",
             "s",
@@ -61,6 +71,7 @@ fn nesting_100_000_deep() {
 fn ambiguity_is_cubic_at_worst() {
     for (grammar, piece) in [
         ("root ::= root root | \"a\" | \"\"", "a"),
+        ("root ::= root root \"b\"? | \"a\" root \"a\" | \"a\"", "a"),
         ("root ::= \"[\" root* \"]\"? root?", "["),
     ] {
         let [short, long] = [40, 80].map(|n| work(grammar, &piece.repeat(n)).0);

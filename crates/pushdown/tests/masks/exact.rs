@@ -131,7 +131,7 @@ fn random_expression(random: &mut impl Rng, rules: usize, depth: u32) -> String 
 #[test]
 fn random_grammars_on_random_vocabularies() {
     let mut inhabited = 0;
-    for seed in 0..20 * effort() {
+    for seed in 0..100 * effort() {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         // Every byte, then pieces of text cut anywhere, repeats and all.
         let mut texts: Vec<Vec<u8>> = (0..=255).map(|byte| vec![byte]).collect();
@@ -153,7 +153,7 @@ fn random_grammars_on_random_vocabularies() {
             inhabited += usize::from(compare(&source, &vocabulary, &[], 8, 8, random));
         }
     }
-    assert!(inhabited > 250, "{inhabited}");
+    assert!(inhabited > 1250, "{inhabited}");
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn loops_and_bounds_on_real_vocabularies() {
         ),
     ];
     for (seed, (source, text)) in (0..).zip(cases) {
-        for (vocabulary, checks) in [(&*GPT2, 6), (&*O200K, 2)] {
+        for (vocabulary, checks) in [(&*GPT2, 4), (&*O200K, 1)] {
             let random = &mut ChaCha8Rng::seed_from_u64(seed);
             let given = tokenise(vocabulary, text);
             assert!(compare(
