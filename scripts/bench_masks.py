@@ -113,7 +113,8 @@ def xgrammar_engine(tokens: list[bytes]) -> Engine:
 
     def compile_grammar(text: str) -> Callable[[], Step]:
         compiler = xgrammar.GrammarCompiler(info, max_threads=1, cache_enabled=False)
-        compiled = compiler.compile_grammar(text)
+        # It cannot read an empty first alternative.
+        compiled = compiler.compile_grammar(text.replace("::= |", '::= "" |'))
 
         def start() -> Step:
             matcher = xgrammar.GrammarMatcher(compiled)
@@ -229,15 +230,15 @@ def report(args: argparse.Namespace, name: str) -> None:
     for kind in args.documents:
         print(f"\n| {name}, {kind} | {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|---|")
         ratios = []
-        cases = given if kind == "given" else sampled_cases(args.cases) | strings
+        cases = {"given": given, "strings": strings}.get(kind) or sampled_cases(args.cases)
         for case, (grammar, texts) in cases.items():
             documents = [encoding.encode_ordinary(text) for text in texts]
-            if kind == "sampled":
+            if kind != "given":
                 documents = first_tokens(documents, SAMPLED_TOKENS)
             own = measure(engine, grammar, documents, args.rounds)
             assert own is not None, f"pcfg refuses {case}"
             peers = ["-", "-", "-"]
-            if llguidance:
+            if llguidance and kind != "strings":
                 peer = measure(llguidance, grammar, documents, args.rounds)
                 peers[0] = f"{peer.mean:.1f}" if peer else "refuses"
                 if peer:
@@ -261,7 +262,7 @@ def main() -> None:
     parser.add_argument("--vocabularies", nargs="+", choices=VOCABULARIES, default=VOCABULARIES)
     for option, choices in [
         ("peers", ["llguidance", "xgrammar"]),
-        ("documents", ["given", "sampled"]),
+        ("documents", ["given", "sampled", "strings"]),
     ]:
         parser.add_argument(f"--{option}", nargs="*", choices=choices, default=choices)
     args = parser.parse_args()
