@@ -11,14 +11,15 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use grammar_core::algebra::{Semiring, Step};
+use grammar_core::algebra::Semiring;
 use pulp::{Simd, WithSimd};
 
-use super::index::{Hook, Index};
+use super::index::Index;
 use super::join::Join;
 use super::lexicon::{Sentence, Tag};
+use super::plan::NO_SLOT;
 use super::symbol_set::SymbolSet;
-use super::table::{Block, Cell, Column, Match, Need, Plan, Table};
+use super::table::{Block, Cell, Column, Table};
 use super::values::{LANES, Lanes};
 use super::weights::Weights;
 use super::{Limits, NoParse};
@@ -30,18 +31,19 @@ pub(super) struct Chart<S> {
     pub join: Join,
     /// For each symbol, its running total in the block at hand. All zero between blocks.
     pub sums: Vec<Lanes<S>>,
-    /// For each cell symbol, its slot in the plan at hand.
+    /// For each cell symbol, its slot in the plan at hand, or [`NO_SLOT`].
     pub slots: Vec<u32>,
     /// For each block of the column at hand, the cells to its right with their blocks of items.
     pub waiting: Vec<Vec<(usize, usize)>>,
     /// The blocks with something waiting.
     agenda: BinaryHeap<usize>,
-    /// For each block, the parents of its items that need a wide symbol.
-    parents: Vec<SymbolSet>,
+    /// For each block, the wide symbols that can start in it, and the parents of its items that
+    /// need a wide symbol.
+    pub parents: Vec<SymbolSet>,
     /// The symbols whose sums may not be zero.
     touched: SymbolSet,
-    can_begin: SymbolSet,
-    wanted: SymbolSet,
+    pub can_begin: SymbolSet,
+    pub wanted: SymbolSet,
     /// The vector operations spent on this sentence.
     pub operations: u64,
 }
@@ -80,7 +82,13 @@ impl<S: Semiring> WithSimd for Vectorised<'_, '_, S> {
             chart.make_items(&fill, position);
             chart.complete(position + 1);
             let bytes = chart.table.bytes() + chart.parents.len() * fill.index.symbols() / 8;
-            if bytes > fill.limits.bytes || chart.operations > fill.limits.operations {
+            let spent = f64::max(
+                bytes as f64 / fill.limits.bytes as f64,
+                chart.operations as f64 / fill.limits.operations as f64,
+            );
+            // Later words cost no less than earlier ones, so the end need not be waited for.
+            let done = (position + 1) as f64 / fill.sentence.len() as f64;
+            if spent > done.max(0.1) {
                 return Err(NoParse::TooCostly {
                     tokens: fill.sentence.len(),
                 });
@@ -98,7 +106,7 @@ impl<S: Semiring> Chart<S> {
             table: Table::new(),
             join: Join::new(index),
             sums: vec![Lanes::ZERO; index.symbols()],
-            slots: vec![0; index.cell_symbols],
+            slots: vec![NO_SLOT; index.cell_symbols],
             waiting: Vec::new(),
             agenda: BinaryHeap::new(),
             parents: Vec::new(),
@@ -110,6 +118,7 @@ impl<S: Semiring> Chart<S> {
     }
 
     fn reset(&mut self, index: &Index, length: usize) {
+        self.slots.fill(NO_SLOT);
         self.table.clear();
         self.table.columns.push(Column::default());
         let blocks = length.div_ceil(LANES);
@@ -118,144 +127,6 @@ impl<S: Semiring> Chart<S> {
         self.parents.clear();
         self.parents.resize(blocks, SymbolSet::new(index.symbols()));
         self.operations = 0;
-    }
-
-    /// Decides which symbols can start at this position, and admits the rules that need them.
-    #[inline(always)]
-    fn plan(&mut self, fill: &mut Fill<S>, position: usize, tags: &[Tag]) {
-        let Self {
-            table,
-            join,
-            slots,
-            can_begin,
-            wanted,
-            ..
-        } = self;
-        let (index, closure) = (fill.index, &fill.weights.closure);
-        can_begin.clear();
-        tags.iter()
-            .for_each(|tag| index.begins.add(tag.symbol, can_begin));
-        wanted.clear();
-        if position == 0 {
-            index
-                .starts
-                .iter()
-                .for_each(|start| index.begins_with.add(start.symbol, wanted));
-        }
-        let ending = &table.row_symbols[table.rows_ending(position)];
-        join.begin(ending);
-        can_begin.for_each(
-            #[inline(always)]
-            |symbol| {
-                if join.admit(index, symbol) {
-                    index.begins_with.add(symbol, wanted);
-                }
-            },
-        );
-        join.end(ending);
-        if fill.predict {
-            can_begin.intersect(wanted);
-        }
-
-        let first = table.symbols.len();
-        can_begin.for_each(
-            #[inline(always)]
-            |symbol| {
-                slots[symbol as usize] = (table.symbols.len() - first) as u32;
-                table.symbols.push(symbol);
-            },
-        );
-        let symbols = &table.symbols[first..];
-        let (wide, narrow) = symbols
-            .split_at(symbols.partition_point(|&symbol| (symbol as usize) < index.wide_symbols));
-        let local = |step: &Step<S>| Step {
-            target: slots[step.target as usize],
-            source: slots[step.source as usize],
-            weight: step.weight.clone(),
-        };
-        let first_step = table.steps.len();
-        for &symbol in narrow.iter().chain(wide) {
-            let steps = closure.steps()[closure.share(symbol)].iter();
-            table.steps.extend(
-                steps
-                    .filter(|step| can_begin.contains(step.source))
-                    .map(local),
-            );
-        }
-        let word_steps = first_step..table.steps.len();
-        for at in word_steps.clone() {
-            if (table.steps[at].source as usize) < wide.len() {
-                table.steps.push(table.steps[at].clone());
-            }
-        }
-        let wide_symbols = wide.len();
-
-        let scale = (fill.scale)(table, tags);
-        table.log_scale += scale.ln();
-        let (scale, first_tag) = (S::from_probability(scale), table.tags.len());
-        table.tags.extend(
-            tags.iter()
-                .filter(|tag| can_begin.contains(tag.symbol))
-                .map(|tag| Match {
-                    slot: slots[tag.symbol as usize],
-                    rule: tag.rule,
-                    value: fill.weights.rules[tag.rule as usize].times(&scale),
-                }),
-        );
-        table.plans.push(Plan {
-            symbols: first..table.symbols.len(),
-            wide_symbols,
-            wide_steps: word_steps.end..table.steps.len(),
-            word_steps,
-            tags: first_tag..table.tags.len(),
-        });
-    }
-
-    /// Multiplies the rows that end at this position by the admitted rules.
-    #[inline(always)]
-    fn make_items(&mut self, fill: &Fill<S>, position: usize) {
-        let Self {
-            table,
-            join,
-            slots,
-            parents,
-            operations,
-            ..
-        } = self;
-        let wide_symbols = table.plans[position].wide_symbols;
-        for block in &mut table.blocks[table.columns[position].blocks.clone()] {
-            let firings = join.fire(&table.row_symbols[block.rows.clone()]);
-            let items = table.items.spare(firings.len(), Lanes::ZERO);
-            let needs = table.needs.spare(firings.len(), Need::default());
-            let (rows, slots) = (&table.rows[block.rows.clone()], &slots[..]);
-            let hooks = &fill.index.hooks[..];
-            let weights = &fill.weights.binary[..hooks.len()];
-            let (mut count, mut previous, mut sum) = (0, Hook::NONE, Lanes::ZERO);
-            let carry = [S::ONE, S::ZERO];
-            for firing in firings {
-                let hook = hooks[firing.rule as usize];
-                let is_new = usize::from(std::mem::replace(&mut previous, hook) != hook);
-                let mut next = Lanes::ZERO;
-                next.add_scaled(&rows[firing.left as usize], &weights[firing.rule as usize]);
-                next.add_scaled(&sum, &carry[is_new]);
-                sum = next;
-                count += is_new;
-                (items[count - 1], needs[count - 1]) = (
-                    sum.clone(),
-                    Need {
-                        parent: hook.parent(),
-                        slot: slots[hook.right() as usize],
-                    },
-                );
-            }
-            block.wide_items =
-                needs[..count].partition_point(|need| (need.slot as usize) < wide_symbols);
-            parents[block.number]
-                .insert_all(needs[..block.wide_items].iter().map(|need| need.parent));
-            block.items = table.items.keep(count);
-            table.needs.keep(count);
-            *operations += firings.len() as u64;
-        }
     }
 
     /// Finds every span that ends here, from the shortest to the longest.
@@ -391,7 +262,11 @@ impl<S: Semiring> Chart<S> {
             for (&symbol, value) in symbols.iter().zip(&table.values[cell.values.clone()]) {
                 sums[symbol as usize].0[lane] = value.clone();
             }
-            touched.insert_all(symbols.iter().copied());
+            touched.insert_all(
+                symbols[table.plans[cell.start].wide_symbols..]
+                    .iter()
+                    .copied(),
+            );
         }
         let rows = table.rows.spare(touched.len(), Lanes::ZERO);
         let symbols = table.row_symbols.spare(rows.len(), 0);

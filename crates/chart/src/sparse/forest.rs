@@ -3,6 +3,7 @@
 
 use std::ops::ControlFlow;
 
+use grammar_core::algebra::{Semiring, Wide};
 use grammar_core::binarised::Body;
 use grammar_core::{MAX_TREE_NODES, NonterminalId, TreeBuilder};
 
@@ -107,7 +108,15 @@ impl<S: Number> Filled<'_, S> {
                 continue;
             };
             let items = block.items_for(end == split + 1);
-            for (need, item) in table.needs[items.clone()].iter().zip(&table.items[items]) {
+            let (needs, items) = (&table.needs[items.clone()], &table.items[items]);
+            // Few items are this node's, so most runs are passed over with one vector test.
+            let runs = needs.chunks(16).zip(items.chunks(16));
+            let runs = runs.filter(|(needs, _)| {
+                needs
+                    .iter()
+                    .fold(false, |any, need| any | (need.parent == symbol))
+            });
+            for (need, item) in runs.flat_map(|(needs, items)| needs.iter().zip(items)) {
                 if need.parent != symbol {
                     continue;
                 }
@@ -185,7 +194,7 @@ impl<S: Number> Filled<'_, S> {
         let (grammar, index) = (&self.parser.grammar, &self.parser.index);
         let start = index.starts[root];
         let (id, weight): (NonterminalId, f64) = grammar.starts()[start.place];
-        let mut logprob = weight.ln();
+        let mut probability = Wide::from_probability(weight);
         let mut tree = TreeBuilder::new();
         // `None` closes a bracket.
         let mut pending = vec![Some(Node {
@@ -197,7 +206,7 @@ impl<S: Number> Filled<'_, S> {
             let Some(next) = pending.pop() else {
                 return Ok(Parse {
                     tree: tree.finish(),
-                    logprob,
+                    logprob: probability.ln(),
                 });
             };
             let Some(node) = next else {
@@ -215,9 +224,10 @@ impl<S: Number> Filled<'_, S> {
             }
             let edge = choose(node);
             let rule = &index.reduced.rules[edge.rule as usize];
-            logprob += rule.weight(grammar).ln();
+            probability = probability.times(&Wide::from_probability(rule.weight(grammar)));
             if let Body::Lexical(terminal) = rule.body {
-                logprob += share(grammar.terminal(terminal)).ln();
+                probability =
+                    probability.times(&Wide::from_probability(share(grammar.terminal(terminal))));
                 tree.leaf(tokens[node.start].as_ref());
             }
             pending.extend(edge.children.into_iter().rev().filter(Option::is_some));

@@ -28,6 +28,7 @@ mod lexicon;
 mod likelihood;
 mod outside;
 mod parser;
+mod plan;
 mod risk;
 mod symbol_set;
 mod table;

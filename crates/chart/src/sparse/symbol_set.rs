@@ -49,6 +49,17 @@ impl SymbolSet {
     }
 
     #[inline(always)]
+    pub fn unite_below(&mut self, limit: usize, other: &Self) {
+        for (at, (word, other)) in self.words[..limit.div_ceil(64)]
+            .iter_mut()
+            .zip(&other.words)
+            .enumerate()
+        {
+            *word |= other & below(limit, at);
+        }
+    }
+
+    #[inline(always)]
     pub fn intersect(&mut self, other: &Self) {
         self.words
             .iter_mut()
@@ -73,13 +84,19 @@ impl SymbolSet {
     #[inline(always)]
     pub fn for_each_below(&self, limit: usize, mut visit: impl FnMut(u32)) {
         for (at, &word) in self.words[..limit.div_ceil(64)].iter().enumerate() {
-            let mut rest = word & (u64::MAX >> (64 * (at + 1)).saturating_sub(limit));
+            let mut rest = word & below(limit, at);
             while rest != 0 {
                 visit(64 * at as u32 + rest.trailing_zeros());
                 rest &= rest - 1;
             }
         }
     }
+}
+
+/// The bits of word `at` that stand for symbols below `limit`, if there are any.
+#[inline(always)]
+fn below(limit: usize, at: usize) -> u64 {
+    u64::MAX >> (64 * (at + 1)).saturating_sub(limit)
 }
 
 /// A graph that remembers what each node reaches, if it is small enough for a bit a pair.

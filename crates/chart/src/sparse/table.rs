@@ -81,7 +81,7 @@ pub(super) struct Need {
 pub(super) struct Table<S> {
     pub plans: Vec<Plan>,
     pub symbols: Vec<u32>,
-    pub steps: Vec<Step<S>>,
+    pub steps: Arena<Step<S>>,
     pub tags: Vec<Match<S>>,
     pub columns: Vec<Column>,
     pub cells: Vec<Cell>,
@@ -102,7 +102,7 @@ impl<S: Semiring> Table<S> {
         Self {
             plans: Vec::new(),
             symbols: Vec::new(),
-            steps: Vec::new(),
+            steps: Arena::new(),
             tags: Vec::new(),
             columns: Vec::new(),
             cells: Vec::new(),

@@ -154,15 +154,34 @@ impl Binarised {
 
     /// Which symbols have a finite tree made of rules that `usable` accepts.
     pub(crate) fn derivable(&self, usable: impl Fn(&ShortRule) -> bool) -> Vec<bool> {
-        let rules: Vec<_> = self.rules.iter().filter(|rule| usable(rule)).collect();
+        let mut found = vec![false; self.symbols];
+        // Most rules are settled by a pass or two, and need no index.
+        let mut settle = |rule: &ShortRule| {
+            found[rule.parent as usize] |= rule.children().all(|child| found[child as usize]);
+        };
+        let mut rules: Vec<_> = self.rules.iter().filter(|rule| usable(rule)).collect();
+        rules
+            .iter()
+            .chain(rules.iter().rev())
+            .for_each(|rule| settle(rule));
+        if !found.contains(&true) {
+            return found;
+        }
+        rules.retain(|rule| !found[rule.parent as usize]);
         let mentions = rules
             .iter()
             .zip(0..)
             .flat_map(|(rule, at)| rule.children().map(move |child| (child, at)));
         let mentions: Groups<usize> = Groups::new(self.symbols, mentions);
-        let mut missing: Vec<usize> = rules.iter().map(|rule| rule.children().count()).collect();
+        let mut missing: Vec<usize> = rules
+            .iter()
+            .map(|rule| {
+                rule.children()
+                    .filter(|&child| !found[child as usize])
+                    .count()
+            })
+            .collect();
         let mut ready: Vec<usize> = (0..rules.len()).filter(|&at| missing[at] == 0).collect();
-        let mut found = vec![false; self.symbols];
         while let Some(at) = ready.pop() {
             let parent = rules[at].parent;
             if !std::mem::replace(&mut found[parent as usize], true) {

@@ -8,6 +8,9 @@ use foldhash::HashMap;
 
 use super::{Body, LongRule, Maker};
 
+/// A helper that lacks children is live in more cells than one that has read some.
+const LACKING_COST: f32 = 2.0;
+
 /// Numbers the nodes of a trie and counts the rules through each.
 #[derive(Default)]
 struct Trie {
@@ -58,7 +61,7 @@ pub(super) fn binarise(rules: &[LongRule], maker: &mut Maker) {
                 .for_each(|&node| lacking.users[node] -= 1.0);
             let (mut cost, mut best) = (0.0, (0.0, 0));
             for (at, (&head, &tail)) in heads.iter().zip(&*tails).enumerate() {
-                cost += 1.0 / (1.0 + read.users[head]) - 1.0 / (1.0 + lacking.users[tail]);
+                cost += 1.0 / (1.0 + read.users[head]) - LACKING_COST / (1.0 + lacking.users[tail]);
                 if cost <= best.0 {
                     best = (cost, at + 1);
                 }
