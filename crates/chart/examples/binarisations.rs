@@ -33,9 +33,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         Binarisation::Greedy,
         Binarisation::TwoSided,
     ] {
-        if env::var("ONLY").is_ok() && how != Binarisation::TwoSided {
-            continue;
-        } //TMP
         let rules = Binarised::new(&grammar, how).binary_rules() as u64;
         let parser = Parser::with_binarisation(grammar.clone(), how)?;
         let sentences: Vec<_> = sentences.lines().map(|line| parser.tokens(line)).collect();

@@ -1,5 +1,6 @@
 //! Benchmarks of the release binary. A suite is one file, and a row of [`SUITES`].
 
+mod grammars;
 mod induction;
 mod masks;
 mod measure;
@@ -23,6 +24,11 @@ struct Suite {
 }
 
 const SUITES: &[Suite] = &[
+    Suite {
+        name: "grammars",
+        needs_libtorch: false,
+        run: grammars::run,
+    },
     Suite {
         name: "induction",
         needs_libtorch: true,
