@@ -183,6 +183,7 @@ impl Grammar {
     }
 
     /// The rule with this id.
+    #[inline]
     pub fn rule(&self, id: usize) -> Rule<'_> {
         let children = self.first_child[id] as usize..self.first_child[id + 1] as usize;
         Rule {

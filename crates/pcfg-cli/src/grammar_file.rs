@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use chart::sparse::Parser;
 use grammar_core::gbnf::{self, Gbnf};
+use grammar_core::text::Encoding;
 use grammar_core::{Grammar, Source, compiled, nltk};
 use rayon::prelude::*;
 
@@ -43,11 +44,13 @@ impl Reading {
     /// Reads a grammar and prints its warnings.
     pub fn read(self, path: &Path, global: &Global) -> Result<Grammar> {
         let (source, name) = self.source(path, global)?;
-        let grammar = source.into_grammar().with_context(|| name.clone())?;
-        for warning in grammar.warnings() {
-            tracing::warn!("{name}: {warning}");
-        }
-        Ok(grammar)
+        plain_rules(source, &name)
+    }
+
+    /// The same for a file whose text is already at hand.
+    pub fn read_text(self, path: &Path, text: &str) -> Result<Grammar> {
+        let name = path.display().to_string();
+        plain_rules(self.load(&name, text.as_bytes(), None)?, &name)
     }
 
     /// Reads a grammar and makes it ready to parse with.
@@ -66,15 +69,22 @@ impl Reading {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)
             .with_context(|| format!("cannot read {name}"))?;
-        let Self { normalise } = self;
-        let source = Source::load(
-            &name,
-            &bytes,
-            global.encoding,
-            nltk::ReadOptions { normalise },
-        );
-        Ok((source.with_context(|| name.clone())?, name))
+        Ok((self.load(&name, &bytes, global.encoding)?, name))
     }
+
+    fn load(self, name: &str, bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Source> {
+        let Self { normalise } = self;
+        Source::load(name, bytes, encoding, nltk::ReadOptions { normalise })
+            .with_context(|| name.to_owned())
+    }
+}
+
+fn plain_rules(source: Source, name: &str) -> Result<Grammar> {
+    let grammar = source.into_grammar().with_context(|| name.to_owned())?;
+    for warning in grammar.warnings() {
+        tracing::warn!("{name}: {warning}");
+    }
+    Ok(grammar)
 }
 
 /// Writes a grammar to a file or standard output, by default in the format its extension names.

@@ -1,6 +1,6 @@
 //! A vector that keeps its old elements when it shrinks, so that growing again writes nothing.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 pub(super) struct Arena<T> {
     values: Vec<T>,
@@ -42,5 +42,12 @@ impl<T> Deref for Arena<T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         &self.values[..self.used]
+    }
+}
+
+impl<T> DerefMut for Arena<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values[..self.used]
     }
 }

@@ -25,6 +25,9 @@ use super::weights::Weights;
 use super::{Limits, NoParse};
 use crate::kernels::Isa;
 
+/// Reaching a run of items takes about as long as this many operations.
+const RUN_COST: u64 = 16;
+
 /// A sentence's table, and the scratch space to fill it. Reused from sentence to sentence.
 pub(super) struct Chart<S> {
     pub table: Table<S>,
@@ -46,6 +49,8 @@ pub(super) struct Chart<S> {
     pub wanted: SymbolSet,
     /// The vector operations spent on this sentence.
     pub operations: u64,
+    /// How many runs of items they came in.
+    runs: u64,
 }
 
 /// One run of the recursion.
@@ -75,16 +80,17 @@ impl<S: Semiring> WithSimd for Vectorised<'_, '_, S> {
         let Self(mut fill, chart) = self;
         chart.reset(fill.index, fill.sentence.len());
         for (position, tags) in fill.sentence.iter().enumerate() {
+            chart.admit(fill.index, position, tags);
+            chart.make_items(&fill, position);
             chart.plan(&mut fill, position, tags);
             if fill.predict && chart.table.plans[position].symbols.is_empty() {
                 break;
             }
-            chart.make_items(&fill, position);
             chart.complete(position + 1);
-            let bytes = chart.table.bytes() + chart.parents.len() * fill.index.symbols() / 8;
+            let bytes = chart.table.bytes() + position / LANES * fill.index.symbols() / 8;
             let spent = f64::max(
                 bytes as f64 / fill.limits.bytes as f64,
-                chart.operations as f64 / fill.limits.operations as f64,
+                (chart.operations + RUN_COST * chart.runs) as f64 / fill.limits.operations as f64,
             );
             // Later words cost no less than earlier ones, so the end need not be waited for.
             let done = (position + 1) as f64 / fill.sentence.len() as f64;
@@ -114,6 +120,7 @@ impl<S: Semiring> Chart<S> {
             can_begin: SymbolSet::new(index.cell_symbols),
             wanted: SymbolSet::new(index.cell_symbols),
             operations: 0,
+            runs: 0,
         }
     }
 
@@ -124,9 +131,15 @@ impl<S: Semiring> Chart<S> {
         let blocks = length.div_ceil(LANES);
         self.waiting
             .resize(blocks.max(self.waiting.len()), Vec::new());
-        self.parents.clear();
-        self.parents.resize(blocks, SymbolSet::new(index.symbols()));
-        self.operations = 0;
+        self.parents
+            .iter_mut()
+            .take(blocks)
+            .for_each(SymbolSet::clear);
+        self.parents
+            .resize_with(blocks.max(self.parents.len()), || {
+                SymbolSet::new(index.symbols())
+            });
+        (self.operations, self.runs) = (0, 0);
     }
 
     /// Finds every span that ends here, from the shortest to the longest.
@@ -201,6 +214,7 @@ impl<S: Semiring> Chart<S> {
         }
         touched.insert_all(needs[block.wide_items..].iter().map(|need| need.parent));
         *operations += needs.len() as u64;
+        self.runs += 1;
     }
 
     /// Stores the cell of a span whose binary rules have all been summed, if anything is live.

@@ -1,6 +1,7 @@
 //! A Viterbi chart read as a forest: the ways to derive each symbol over each span, and trees
 //! made of them. The chart keeps no back pointers, so each way is found again by its score.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use grammar_core::algebra::{Semiring, Wide};
@@ -11,6 +12,11 @@ use super::engine::Filled;
 use super::lexicon::share;
 use super::values::{LANES, Number};
 use super::{NoParse, Parse};
+
+thread_local! {
+    /// An empty builder, and an empty stack of nodes to visit, where `None` closes a bracket.
+    static SCRATCH: Cell<(TreeBuilder, Vec<Option<Node>>)> = Cell::default();
+}
 
 /// A symbol over a span, which may be empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -195,19 +201,20 @@ impl<S: Number> Filled<'_, S> {
         let start = index.starts[root];
         let (id, weight): (NonterminalId, f64) = grammar.starts()[start.place];
         let mut probability = Wide::from_probability(weight);
-        let mut tree = TreeBuilder::new();
-        // `None` closes a bracket.
-        let mut pending = vec![Some(Node {
+        let (mut tree, mut pending) = SCRATCH.take();
+        pending.push(Some(Node {
             symbol: start.symbol,
             start: 0,
             end: self.length,
-        })];
+        }));
         for _ in 0..2 * MAX_TREE_NODES {
             let Some(next) = pending.pop() else {
-                return Ok(Parse {
+                let parse = Parse {
                     tree: tree.finish(),
                     logprob: probability.ln(),
-                });
+                };
+                SCRATCH.set((tree, pending));
+                return Ok(parse);
             };
             let Some(node) = next else {
                 tree.close();

@@ -35,7 +35,7 @@ impl Inside<'_> {
 
 impl<S: Number> Filled<'_, S> {
     pub fn logprob(&self) -> f64 {
-        self.total().ln() - self.table().log_scale
+        self.total().ln() - self.table().scale.ln()
     }
 }
 

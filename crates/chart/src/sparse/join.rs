@@ -4,6 +4,7 @@
 //! Which rules pass is unpredictable, so the loops keep or drop a rule without a branch.
 
 use super::index::Index;
+use super::symbol_set::SymbolSet;
 
 const ABSENT: u32 = u32::MAX;
 
@@ -24,6 +25,8 @@ pub(super) struct Join {
     candidates: Vec<Meeting>,
     candidate_count: usize,
     firings: Vec<Meeting>,
+    firing_count: usize,
+    spare: Vec<Meeting>,
 }
 
 impl Join {
@@ -34,6 +37,8 @@ impl Join {
             candidates: vec![Meeting::default(); index.lefts.len()],
             candidate_count: 0,
             firings: vec![Meeting::default(); index.lefts.len()],
+            firing_count: 0,
+            spare: vec![Meeting::default(); index.lefts.len()],
         }
     }
 
@@ -50,9 +55,9 @@ impl Join {
         mark(&mut self.is_live, ending, |_| false);
     }
 
-    /// Takes the rules with this right child whose left child is live, and says if there are any.
+    /// Takes the rules with this right child whose left child is live.
     #[inline(always)]
-    pub fn admit(&mut self, index: &Index, right: u32) -> bool {
+    pub fn admit(&mut self, index: &Index, right: u32) {
         let rules = index.binary.range(right);
         let (is_live, first) = (&self.is_live[..], rules.start as u32);
         let kept = keep(
@@ -70,12 +75,11 @@ impl Join {
             },
         );
         self.candidate_count += kept;
-        kept > 0
     }
 
-    /// The admitted rules whose left child is among a block's rows, each with that row.
+    /// Finds the admitted rules whose left child is among a block's rows, each with that row.
     #[inline(always)]
-    pub fn fire(&mut self, row_symbols: &[u32]) -> &[Meeting] {
+    pub fn fire(&mut self, row_symbols: &[u32]) {
         mark(&mut self.rows, row_symbols, |row| row as u32);
         let rows = &self.rows[..];
         let kept = keep(
@@ -88,7 +92,28 @@ impl Join {
             },
         );
         mark(&mut self.rows, row_symbols, |_| ABSENT);
-        &self.firings[..kept]
+        self.firing_count = kept;
+    }
+
+    /// Drops the firings whose parent is a cell symbol that is not among the `wanted`.
+    #[inline(always)]
+    pub fn drop_unwanted(&mut self, index: &Index, wanted: &SymbolSet) {
+        let (hooks, cell_symbols) = (&index.hooks[..], index.cell_symbols as u32);
+        self.firing_count = keep(
+            &self.firings[..self.firing_count],
+            &mut self.spare,
+            #[inline(always)]
+            |_, &firing| {
+                let parent = hooks[firing.rule as usize].parent();
+                (firing, (parent >= cell_symbols) | wanted.contains(parent))
+            },
+        );
+        std::mem::swap(&mut self.firings, &mut self.spare);
+    }
+
+    #[inline(always)]
+    pub fn firings(&self) -> &[Meeting] {
+        &self.firings[..self.firing_count]
     }
 }
 

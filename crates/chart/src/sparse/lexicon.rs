@@ -82,7 +82,7 @@ impl Lexicon {
     }
 
     pub fn look_up(&self, tokens: &[&str]) -> Result<Vec<Cow<'_, [Tag]>>, NoParse> {
-        let tags = tokens.iter().enumerate().map(|(position, &token)| {
+        let mut tags = tokens.iter().enumerate().map(|(position, &token)| {
             let mut tags = Cow::Borrowed(self.listed(token).unwrap_or_default());
             let mut characters = token.chars();
             if let (Some(character), None) = (characters.next(), characters.next()) {
@@ -101,7 +101,9 @@ impl Lexicon {
                 .map(Cow::Borrowed)
                 .ok_or_else(unknown)
         });
-        tags.collect()
+        let mut sentence = Vec::with_capacity(tokens.len());
+        tags.try_for_each(|tags| tags.map(|tags| sentence.push(tags)))?;
+        Ok(sentence)
     }
 
     fn listed(&self, word: &str) -> Option<&[Tag]> {

@@ -138,15 +138,29 @@ impl<S: Sum> Pass<'_, '_, S> {
         }
         join.end(&table.row_symbols[column.clone()]);
         for block in table.blocks_ending(end) {
-            let (mut next_item, mut previous) = (block.items.start, Hook::NONE);
-            for firing in join.fire(&table.row_symbols[block.rows.clone()]) {
+            let mut needs = table.needs[block.items.clone()]
+                .iter()
+                .zip(block.items.clone())
+                .peekable();
+            let (mut previous, mut made) = (Hook::NONE, None);
+            join.fire(&table.row_symbols[block.rows.clone()]);
+            for firing in join.firings() {
                 let (rule, row) = (
                     firing.rule as usize,
                     block.rows.start + firing.left as usize,
                 );
                 let hook = self.index.hooks[rule];
-                next_item += usize::from(std::mem::replace(&mut previous, hook) != hook);
-                let (item, weight) = (&self.items[next_item - 1], &self.weights.binary[rule]);
+                if std::mem::replace(&mut previous, hook) != hook {
+                    // Rules with an unwanted parent may have made no item.
+                    made = needs.next_if(|(need, _)| {
+                        (
+                            need.parent,
+                            table.symbols[plan.symbols.start + need.slot as usize],
+                        ) == (hook.parent(), hook.right())
+                    });
+                }
+                let Some((_, item)) = made else { continue };
+                let (item, weight) = (&self.items[item], &self.weights.binary[rule]);
                 self.rows[row - column.start].add_scaled(item, weight);
                 if let Goal::Uses(uses) = &mut self.goal {
                     uses.rules[self.index.binary.values()[rule].rule as usize] +=

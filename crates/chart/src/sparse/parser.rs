@@ -25,13 +25,14 @@ pub enum Error {
     UnknownScheme(String),
 }
 
-/// What one sentence may cost. Past a limit it gets a [`NoParse`].
+/// What one sentence may cost. It gets a [`NoParse`] once it has used a tenth of a limit, and at
+/// that rate would pass it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub tokens: usize,
     /// The size of the chart.
     pub bytes: usize,
-    /// Vector multiply-adds.
+    /// Vector multiply-adds, and other work by its like in time.
     pub operations: u64,
 }
 

@@ -2,32 +2,104 @@
 
 use std::ops::Range;
 
-use grammar_core::algebra::{Closure, Semiring, Step};
+use grammar_core::algebra::{Closure, Semiring, Step, Wide};
 
 use super::fill::{Chart, Fill};
-use super::index::Hook;
+use super::index::{Hook, Index};
 use super::lexicon::Tag;
 use super::table::{Match, Need, Plan, Table};
 use super::values::{LANES, Lanes};
 
 pub(super) const NO_SLOT: u32 = u32::MAX;
 
+/// With fewer wide symbols than this, nearly all are wanted somewhere in each block.
+const MANY_SYMBOLS: usize = 64;
+
 impl<S: Semiring> Chart<S> {
-    /// Decides which symbols can start at this position, and admits the rules that need them.
+    /// Finds the symbols that can begin with the next word, and admits the rules that need them.
+    #[inline(always)]
+    pub fn admit(&mut self, index: &Index, position: usize, tags: &[Tag]) {
+        let Self {
+            table,
+            join,
+            can_begin,
+            ..
+        } = self;
+        can_begin.clear();
+        tags.iter()
+            .for_each(|tag| index.begins.add(tag.symbol, can_begin));
+        let ending = &table.row_symbols[table.rows_ending(position)];
+        join.begin(ending);
+        can_begin.for_each(
+            #[inline(always)]
+            |symbol| join.admit(index, symbol),
+        );
+        join.end(ending);
+    }
+
+    /// Multiplies the rows that end at this position by the admitted rules. Until there is a plan,
+    /// each need holds its symbol in place of a slot.
+    #[inline(always)]
+    pub fn make_items(&mut self, fill: &Fill<S>, position: usize) {
+        let Self {
+            table,
+            join,
+            parents,
+            operations,
+            ..
+        } = self;
+        let index = fill.index;
+        for block in &mut table.blocks[table.columns[position].blocks.clone()] {
+            join.fire(&table.row_symbols[block.rows.clone()]);
+            // The test costs more than it saves where most parents are helpers, which it cannot judge.
+            if index.wide_symbols > MANY_SYMBOLS.max(index.symbols() / 4) {
+                join.drop_unwanted(index, &parents[block.number]);
+            }
+            let firings = join.firings();
+            let items = table.items.spare(firings.len(), Lanes::ZERO);
+            let needs = table.needs.spare(firings.len(), Need::default());
+            let rows = &table.rows[block.rows.clone()];
+            let hooks = &fill.index.hooks[..];
+            let weights = &fill.weights.binary[..hooks.len()];
+            let (mut count, mut previous, mut sum) = (0, Hook::NONE, Lanes::ZERO);
+            let carry = [S::ONE, S::ZERO];
+            for firing in firings {
+                let hook = hooks[firing.rule as usize];
+                let is_new = usize::from(std::mem::replace(&mut previous, hook) != hook);
+                let mut next = Lanes::ZERO;
+                next.add_scaled(&rows[firing.left as usize], &weights[firing.rule as usize]);
+                next.add_scaled(&sum, &carry[is_new]);
+                sum = next;
+                count += is_new;
+                (items[count - 1], needs[count - 1]) = (
+                    sum.clone(),
+                    Need {
+                        parent: hook.parent(),
+                        slot: hook.right(),
+                    },
+                );
+            }
+            block.wide_items =
+                needs[..count].partition_point(|need| (need.slot as usize) < index.wide_symbols);
+            parents[block.number]
+                .insert_all(needs[..block.wide_items].iter().map(|need| need.parent));
+            block.items = table.items.keep(count);
+            table.needs.keep(count);
+            *operations += firings.len() as u64;
+        }
+    }
+
+    /// Decides which symbols can start at this position, and gives them slots.
     #[inline(always)]
     pub fn plan(&mut self, fill: &mut Fill<S>, position: usize, tags: &[Tag]) {
         let Self {
             table,
-            join,
             slots,
             can_begin,
             wanted,
             ..
         } = self;
         let (index, closure) = (fill.index, &fill.weights.closure);
-        can_begin.clear();
-        tags.iter()
-            .for_each(|tag| index.begins.add(tag.symbol, can_begin));
         wanted.clear();
         if position == 0 {
             index
@@ -35,17 +107,10 @@ impl<S: Semiring> Chart<S> {
                 .iter()
                 .for_each(|start| index.begins_with.add(start.symbol, wanted));
         }
-        let ending = &table.row_symbols[table.rows_ending(position)];
-        join.begin(ending);
-        can_begin.for_each(
-            #[inline(always)]
-            |symbol| {
-                if join.admit(index, symbol) {
-                    index.begins_with.add(symbol, wanted);
-                }
-            },
-        );
-        join.end(ending);
+        let items = table.items_ending(position);
+        table.needs[items.clone()]
+            .iter()
+            .for_each(|need| index.begins_with.add(need.slot, wanted));
         if fill.predict {
             can_begin.intersect(wanted);
         }
@@ -63,13 +128,17 @@ impl<S: Semiring> Chart<S> {
                 table.symbols.push(symbol);
             },
         );
+        let slots = &slots[..];
+        table.needs[items]
+            .iter_mut()
+            .for_each(|need| need.slot = slots[need.slot as usize]);
         let wide_symbols = table.symbols[first..]
             .partition_point(|&symbol| (symbol as usize) < index.wide_symbols);
         self.parents[position / LANES].unite_below(index.wide_symbols, can_begin);
         let (word_steps, wide_steps) = plan_closure(table, closure, slots, first, wide_symbols);
 
         let scale = (fill.scale)(table, tags);
-        table.log_scale += scale.ln();
+        table.scale = table.scale.times(&Wide::from_probability(scale));
         let (scale, first_tag) = (S::from_probability(scale), table.tags.len());
         table.tags.extend(
             tags.iter()
@@ -87,53 +156,6 @@ impl<S: Semiring> Chart<S> {
             word_steps,
             tags: first_tag..table.tags.len(),
         });
-    }
-
-    /// Multiplies the rows that end at this position by the admitted rules.
-    #[inline(always)]
-    pub fn make_items(&mut self, fill: &Fill<S>, position: usize) {
-        let Self {
-            table,
-            join,
-            slots,
-            parents,
-            operations,
-            ..
-        } = self;
-        let wide_symbols = table.plans[position].wide_symbols;
-        for block in &mut table.blocks[table.columns[position].blocks.clone()] {
-            let firings = join.fire(&table.row_symbols[block.rows.clone()]);
-            let items = table.items.spare(firings.len(), Lanes::ZERO);
-            let needs = table.needs.spare(firings.len(), Need::default());
-            let (rows, slots) = (&table.rows[block.rows.clone()], &slots[..]);
-            let hooks = &fill.index.hooks[..];
-            let weights = &fill.weights.binary[..hooks.len()];
-            let (mut count, mut previous, mut sum) = (0, Hook::NONE, Lanes::ZERO);
-            let carry = [S::ONE, S::ZERO];
-            for firing in firings {
-                let hook = hooks[firing.rule as usize];
-                let is_new = usize::from(std::mem::replace(&mut previous, hook) != hook);
-                let mut next = Lanes::ZERO;
-                next.add_scaled(&rows[firing.left as usize], &weights[firing.rule as usize]);
-                next.add_scaled(&sum, &carry[is_new]);
-                sum = next;
-                count += is_new;
-                (items[count - 1], needs[count - 1]) = (
-                    sum.clone(),
-                    Need {
-                        parent: hook.parent(),
-                        slot: slots[hook.right() as usize],
-                    },
-                );
-            }
-            block.wide_items =
-                needs[..count].partition_point(|need| (need.slot as usize) < wide_symbols);
-            parents[block.number]
-                .insert_all(needs[..block.wide_items].iter().map(|need| need.parent));
-            block.items = table.items.keep(count);
-            table.needs.keep(count);
-            *operations += firings.len() as u64;
-        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use grammar_core::algebra::{Semiring, Step};
+use grammar_core::algebra::{Semiring, Step, Wide};
 
 use super::arena::Arena;
 use super::values::{LANES, Lanes};
@@ -93,8 +93,8 @@ pub(super) struct Table<S> {
     /// The sum, over the rules that share a [`Need`], of the rule times its left child's row.
     pub items: Arena<Lanes<S>>,
     pub needs: Arena<Need>,
-    /// The log of the product of the factors by which the words' values were scaled.
-    pub log_scale: f64,
+    /// The product of the factors by which the words' values were scaled.
+    pub scale: Wide,
 }
 
 impl<S: Semiring> Table<S> {
@@ -112,7 +112,7 @@ impl<S: Semiring> Table<S> {
             row_symbols: Arena::new(),
             items: Arena::new(),
             needs: Arena::new(),
-            log_scale: 0.0,
+            scale: Wide::ONE,
         }
     }
 
@@ -129,7 +129,7 @@ impl<S: Semiring> Table<S> {
         self.row_symbols.clear();
         self.items.clear();
         self.needs.clear();
-        self.log_scale = 0.0;
+        self.scale = Wide::ONE;
     }
 
     pub fn bytes(&self) -> usize {
@@ -166,6 +166,15 @@ impl<S: Semiring> Table<S> {
             .first()
             .zip(blocks.last())
             .map_or(0..0, |(first, last)| first.rows.start..last.rows.end)
+    }
+
+    #[inline(always)]
+    pub fn items_ending(&self, end: usize) -> Range<usize> {
+        let blocks = self.blocks_ending(end);
+        blocks
+            .first()
+            .zip(blocks.last())
+            .map_or(0..0, |(first, last)| first.items.start..last.items.end)
     }
 
     /// The symbols of a cell's slots.

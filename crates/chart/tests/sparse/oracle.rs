@@ -36,6 +36,12 @@ pub fn grammar(seed: u64) -> Grammar {
             builder.weighted_rule(parent, &children, random.random_range(0.1..1.0));
         }
     }
+    // These make the parser treat the grammar as a large one.
+    for at in 0..if seed.is_multiple_of(13) { 65 } else { 0 } {
+        let (padding, other) = (builder.nonterminal(&format!("P{at}")), builder.word("c"));
+        builder.weighted_rule(padding, &[other, other], 1.0);
+        builder.start(padding, 0.001);
+    }
     builder.start(parents[0], 2.0);
     if random.random_bool(0.3) {
         builder.start(*parents.choose(&mut random).unwrap(), 1.0);

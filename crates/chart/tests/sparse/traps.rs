@@ -265,7 +265,7 @@ fn cost_counts_cells_and_firings() {
 #[test]
 fn work_grows_linearly_on_a_left_recursive_list() {
     let mut parser = parser("#%pcfg input characters\nS -> S $[a-z] |");
-    parser.limits.operations = 10 * 50_000;
+    parser.limits.operations = 50 * 50_000;
     assert_eq!(
         parser.parse(&vec!["q"; 50_000]).unwrap().tree.token_count(),
         50_000

@@ -66,6 +66,7 @@ impl Semiring for Wide {
         mantissa: 1.0,
     };
 
+    #[inline]
     fn from_probability(probability: f64) -> Self {
         let lift = if probability < 1.0 { 64 } else { 0 };
         Self::new(probability * power_of_two(lift), -lift)

@@ -39,6 +39,7 @@ pub enum Body {
 
 impl Body {
     /// The symbols on the right.
+    #[inline]
     pub fn symbols(self) -> [Option<u32>; 2] {
         match self {
             Self::Empty | Self::Lexical(_) => [None, None],
@@ -64,6 +65,7 @@ impl ShortRule {
     }
 
     /// The rule's weight, given the grammar that it was made from.
+    #[inline]
     pub fn weight(&self, grammar: &Grammar) -> f64 {
         self.origin
             .map_or(1.0, |origin| grammar.weights[origin as usize])

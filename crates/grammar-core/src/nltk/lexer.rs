@@ -109,7 +109,7 @@ impl<'a> Lexer<'a> {
         Err(self.error(if self.rest.starts_with("::=") {
             "expected `->`; a grammar with `::=` is GBNF, and its file name must end in .gbnf"
         } else {
-            "expected `->` after the rule's parent; to continue the line above, end it with `\\`"
+            "expected `->`: a grammar has rules such as `S -> NP 'runs'`, and a final `\\` continues one on the next line"
         }))
     }
 

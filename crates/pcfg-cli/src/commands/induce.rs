@@ -28,7 +28,7 @@ pub struct Args {
     pub init: Option<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,
-    /// Text for validation [default: a slice held out of the corpus]
+    /// Text for validation [default: a slice held out of the corpus; with --init, the corpus]
     #[arg(long, value_name = "FILE")]
     pub valid: Option<PathBuf>,
     /// Passes over the corpus [default: 10]

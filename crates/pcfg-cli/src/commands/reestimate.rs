@@ -18,6 +18,7 @@ const METRICS: &str = "metrics.jsonl";
 
 pub(super) fn run(args: &Args, init: &Path, global: &Global) -> Result<()> {
     let (out, metrics_file) = match Format::of(&args.out) {
+        Some(Format::Gbnf) => bail!("GBNF has no weights; give --out a folder or a .pcfg file"),
         Some(_) if !args.out.is_dir() => (args.out.clone(), None),
         _ => (args.out.join(IN_FOLDER), Some(args.out.join(METRICS))),
     };

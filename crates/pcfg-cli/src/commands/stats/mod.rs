@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use treebank::{Contents, extract};
 
-use crate::grammar_file::{Format, Reading};
+use crate::grammar_file::{Format, Reading, is_network};
 use crate::treebanks::TreebankArgs;
 use crate::{Global, files};
 use lengths::Lengths;
@@ -88,14 +88,14 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let (mut grammars, mut trees, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for path in &self.paths {
-            if Format::of(path).is_some() {
+            if Format::of(path).is_some() || (path.is_dir() && !is_network(path)) {
                 grammars.push(self.reading.read(path, global)?);
                 continue;
             }
             match Contents::read(path, &self.treebank.options(global))? {
                 Contents::Trees(treebank) => trees.extend_from_slice(treebank.trees()),
                 Contents::Text(text) if looks_like_grammar(&text) => {
-                    grammars.push(self.reading.read(path, global)?)
+                    grammars.push(self.reading.read_text(path, &text)?)
                 }
                 Contents::Text(text) => texts.push(text),
             }
