@@ -50,6 +50,8 @@ impl Download {
 }
 
 fn get(url: &str) -> Result<Vec<u8>, ureq::Error> {
+    // It fails only if an earlier download has installed it.
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut config = ureq::get(url)
         .config()
         .timeout_connect(Some(Duration::from_secs(30)))

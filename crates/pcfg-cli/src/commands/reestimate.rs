@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use chart::sparse::{Likelihood, NoParse, Parser};
+use chart::Likelihood;
+use chart::sparse::{NoParse, Parser};
 use grammar_core::text;
 use rayon::prelude::*;
 use treebank::{Contents, ReadOptions, transform};

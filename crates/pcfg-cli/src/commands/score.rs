@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use chart::sparse::{Likelihood, NoParse, Parser};
+use chart::Likelihood;
+use chart::sparse::{NoParse, Parser};
 use serde_json::value::RawValue;
 
 use crate::Global;

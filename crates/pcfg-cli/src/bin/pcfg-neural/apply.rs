@@ -1,7 +1,7 @@
 //! `parse`, `score` and `eval` with a trained model.
 
 use anyhow::{Result, bail, ensure};
-use chart::sparse::Likelihood;
+use chart::Likelihood;
 use grammar_core::Tree;
 use neural::{Decoder, Kind, Model};
 use pcfg_cli::Global;
