@@ -114,7 +114,8 @@ impl Lowering<'_> {
         self.builder.rule(link, &[]);
         match optional {
             Some(_) => self.builder.rule(link, &[once]),
-            None => self.builder.rule(link, &[once, link.into()]),
+            // On the left, so that a chart needs one span of the loop for each end, not each pair.
+            None => self.builder.rule(link, &[link.into(), once]),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Writes any grammar as GBNF that llama.cpp reads too. Weights are left out.
+//! Writes any grammar as GBNF, in llama.cpp's own notation. Weights are left out.
 
 use std::fmt::Write;
 
@@ -33,6 +33,13 @@ pub fn write(grammar: &Grammar) -> String {
         .nonterminals()
         .filter(|parent| writer.is_written[parent.index()])
     {
+        if let Some(repeated) = writer.repeated(parent) {
+            define(
+                &writer.names[parent.index()],
+                vec![writer.symbol(repeated) + "*"],
+            );
+            continue;
+        }
         let rules = grammar
             .rules_of(parent)
             .filter(|rule| writer.can_finish(rule));
@@ -100,6 +107,19 @@ impl<'a> Writer<'a> {
             && rule
                 .nonterminals()
                 .all(|child| self.is_productive[child.index()])
+    }
+
+    /// The `x` of a loop `A -> | A x`, which is written `x*` since llama.cpp refuses left recursion.
+    fn repeated(&self, parent: NonterminalId) -> Option<Symbol> {
+        let rules = self
+            .grammar
+            .rules_of(parent)
+            .filter(|rule| self.can_finish(rule));
+        let rules: Vec<_> = rules.take(3).map(|rule| rule.children).collect();
+        match (self.grammar.unit(), &rules[..]) {
+            (Unit::Characters, [[], [first, once]]) if *first == parent.into() => Some(*once),
+            _ => None,
+        }
     }
 
     fn symbol(&self, symbol: Symbol) -> String {

@@ -83,6 +83,7 @@ fn notation_and_its_round_trip() {
         dot.nodes(),
         [Node::Chars(CharSet::new([('\0', char::MAX)]))]
     );
+    assert!(gbnf::write(&lower("root ::= [a-z]+")).ends_with("::= [a-z]*\n"));
     let tokens = "root ::= <[7]> !<think> \"a\"\n";
     assert_eq!(gbnf::write(&lower(tokens)), tokens);
 }
