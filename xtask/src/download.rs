@@ -51,6 +51,10 @@ impl Download {
 
 fn get(url: &str) -> Result<Vec<u8>, ureq::Error> {
     // It fails only if an earlier download has installed it.
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange; these files are public and checksummed"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut config = ureq::get(url)
         .config()
