@@ -67,7 +67,7 @@ fn early_stops_and_added_epochs_end_with_the_weights_of_an_unbroken_run() {
 
 #[test]
 fn kills_and_interrupts_end_with_the_weights_of_an_unbroken_run() {
-    let folder = workshop(600, "epochs = 2\ncheckpoint_seconds = 0.01");
+    let folder = workshop(600, "epochs = 6\ncheckpoint_seconds = 0.01");
     folder.ok(&format!("{INDUCE} --out whole"), "");
     #[cfg(unix)]
     {
