@@ -190,12 +190,7 @@ impl Model {
             Err(Unusable::TooShort) if tokens.is_empty() => Err(Unusable::Empty),
             Err(Unusable::TooShort) => {
                 let tags = positions.iter().map(|_| "T".to_owned());
-                let tree = treebank::restore(
-                    tokens,
-                    positions,
-                    [(); 0].map(|()| (0..0, String::new())),
-                    tags,
-                );
+                let tree = treebank::restore(tokens, positions, Vec::<(_, String)>::new(), tags);
                 Ok(Parsed {
                     tree,
                     log_probability: None,

@@ -48,7 +48,8 @@ impl Backend {
     }
 
     /// The processor, with libtorch's operations alone: the code that a GPU runs. It is slow.
-    pub fn libtorch_cpu() -> Self {
+    #[cfg(test)]
+    pub(crate) fn libtorch_cpu() -> Self {
         Self::torch(Device::Cpu)
     }
 
