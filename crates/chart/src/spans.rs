@@ -20,6 +20,21 @@ impl<T: Clone> SpanTable<T> {
 }
 
 impl<T> SpanTable<T> {
+    /// A table that holds `value(span)`.
+    pub fn from_fn(length: usize, value: impl FnMut(Range<usize>) -> T) -> Self {
+        let mut values = Vec::with_capacity(length * (length + 1) / 2);
+        let spans = (1..=length).flat_map(|end| (0..end).map(move |start| start..end));
+        values.extend(spans.map(value));
+        Self { length, values }
+    }
+
+    /// The spans of two words or more with their values, by start and then by end.
+    pub fn phrases(&self) -> impl Iterator<Item = (Range<usize>, &T)> {
+        let from = |start: usize| (start + 2..=self.length).map(move |end| start..end);
+        let spans = (0..self.length).flat_map(from);
+        spans.map(|span| (span.clone(), &self[span]))
+    }
+
     /// The number of words.
     pub fn length(&self) -> usize {
         self.length

@@ -58,6 +58,12 @@ pub enum Error {
     #[error("{} is not a model's folder: it has no model.json; `pcfg induce` makes one", .0.display())]
     NotAModel(PathBuf),
 
+    #[error("{} and {} cannot work together: one reads punctuation as words, and the other drops it", .0.display(), .1.display())]
+    MixedText(PathBuf, PathBuf),
+
+    #[error("a vote averages span marginals, so it has no likeliest derivation; use --decode mbr")]
+    VoteByViterbi,
+
     #[error("{} has no weights yet; finish its training with `pcfg induce --resume`", .0.display())]
     Untrained(PathBuf),
 

@@ -35,6 +35,7 @@ mod position;
 mod random;
 mod tensor_file;
 mod train;
+mod vote;
 
 pub use config::{Architecture, Config, Kind, Recipe, TextSettings};
 pub use data::Data;
@@ -45,6 +46,7 @@ pub use network::Estimate;
 pub use ops::Backend;
 pub use position::EpochReport;
 pub use train::{Event, Outcome, Trainer};
+pub use vote::{Charted, Vote};
 
 /// The longest sentence that a model reads. The chart's time is cubic in the length.
 pub const MAX_WORDS: usize = 1000;

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use chart::dense::Parse;
+use chart::dense::{DenseChart, Marginals, Parse};
 use grammar_core::Tree;
 use rayon::prelude::*;
 use treebank::{Encoded, Vocabulary};
@@ -47,7 +47,7 @@ pub enum Unusable {
 /// A trained grammar with its vocabulary.
 pub struct Model {
     config: Config,
-    vocabulary: Vocabulary,
+    pub(crate) vocabulary: Vocabulary,
     network: Network,
     frozen: Frozen,
 }
@@ -88,6 +88,11 @@ impl Model {
     /// The settings that it was trained with.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The decoder to use unless the user names one.
+    pub fn default_decoder(&self) -> Decoder {
+        Decoder::Viterbi
     }
 
     /// Whether the model reads this punctuation mark, where most ignore it.
@@ -145,7 +150,7 @@ impl Model {
         })
     }
 
-    fn encode(&self, sentences: &[Vec<&str>]) -> Vec<Encoded> {
+    pub(crate) fn encode(&self, sentences: &[Vec<&str>]) -> Vec<Encoded> {
         let encode = |tokens: &Vec<&str>| {
             self.config
                 .text
@@ -155,55 +160,67 @@ impl Model {
         sentences.par_iter().map(encode).collect()
     }
 
-    fn parse_encoded(
+    pub(crate) fn parse_encoded(
         &self,
         sentences: &[Vec<&str>],
         encoded: &[Encoded],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
-        let parses = on_usable(encoded, |sentences| {
-            self.network
-                .query(&self.frozen, sentences, |chart, tables| match decoder {
-                    Decoder::Viterbi => chart.viterbi(tables),
-                    Decoder::MinimumRisk => Some(chart.marginals(tables)?.minimum_risk()),
-                })
+        let parses = on_usable(encoded, |sentences| match decoder {
+            Decoder::Viterbi => self
+                .network
+                .query(&self.frozen, sentences, DenseChart::viterbi),
+            Decoder::MinimumRisk => {
+                let marginals = self.marginals(sentences).into_par_iter();
+                marginals.map(|spans| Some(spans?.minimum_risk())).collect()
+            }
         });
         let each = parses
             .into_par_iter()
             .zip(sentences.par_iter().zip(encoded));
-        each.map(|(parse, (tokens, Encoded { positions, .. }))| match parse {
-            Ok(Parse {
-                phrases,
-                tags,
-                log_probability,
-            }) => {
-                let phrases = phrases
-                    .into_iter()
-                    .map(|(span, symbol)| (span, format!("N{symbol}")));
-                let tags = tags.into_iter().map(|tag| format!("T{tag}"));
-                let tree = treebank::restore(tokens, positions, phrases, tags);
-                Ok(Parsed {
-                    tree,
-                    log_probability: Some(log_probability),
+        each.map(|(parse, (tokens, encoded))| Parsed::over(tokens, &encoded.positions, parse))
+            .collect()
+    }
+
+    /// For sentences of two to [`MAX_WORDS`] words.
+    pub(crate) fn marginals(&self, sentences: &[&[u32]]) -> Vec<Option<Marginals>> {
+        self.network
+            .query(&self.frozen, sentences, DenseChart::marginals)
+    }
+}
+
+impl Parsed {
+    /// The tree over all `tokens`, from the parse of the words at `positions`.
+    pub(crate) fn over(
+        tokens: &[&str],
+        positions: &[usize],
+        parse: Result<Parse, Unusable>,
+    ) -> Result<Self, Unusable> {
+        match parse {
+            Ok(parse) => {
+                let phrases = parse.phrases.into_iter();
+                let phrases = phrases.map(|(span, symbol)| (span, format!("N{symbol}")));
+                let tags = parse.tags.into_iter().map(|tag| format!("T{tag}"));
+                Ok(Self {
+                    tree: treebank::restore(tokens, positions, phrases, tags),
+                    log_probability: Some(parse.log_probability),
                 })
             }
             Err(Unusable::TooShort) if tokens.is_empty() => Err(Unusable::Empty),
             Err(Unusable::TooShort) => {
                 let tags = positions.iter().map(|_| "T".to_owned());
-                let tree = treebank::restore(tokens, positions, Vec::<(_, String)>::new(), tags);
-                Ok(Parsed {
-                    tree,
+                Ok(Self {
+                    tree: treebank::restore(tokens, positions, Vec::<(_, String)>::new(), tags),
                     log_probability: None,
                 })
             }
             Err(problem) => Err(problem),
-        })
-        .collect()
+        }
     }
 }
 
 /// Hands `answer` the sentences that a chart can take, and lines its results up with all of them.
-fn on_usable<R>(
+pub(crate) fn on_usable<R>(
     encoded: &[Encoded],
     answer: impl FnOnce(&[&[u32]]) -> Vec<Option<R>>,
 ) -> Vec<Result<R, Unusable>> {

@@ -220,7 +220,7 @@ impl State {
         let noise = random::step_noise(seed, step, batch.len() * self.network.latent);
         let loss = self
             .network
-            .loss_and_gradients(batch, &noise, &mut self.buffers);
+            .loss_and_gradients(batch, None, &noise, &mut self.buffers);
         if !loss.is_finite() {
             return Err(Error::NotFinite { what: "loss", step });
         }

@@ -1,6 +1,7 @@
 //! What `parse` and `score` print for one line. Scripts rely on the JSON keys.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use grammar_core::Tree;
 use serde::{Serialize, Serializer};
@@ -33,6 +34,9 @@ pub struct Parsed {
     /// With `--kbest`, the best trees in order, the first included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kbest: Option<Vec<Parsed>>,
+    /// With `--marginals`: a span's first token, the token after it, and its probability.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marginals: Option<Vec<(usize, usize, f32)>>,
     #[serde(rename = "error", skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
@@ -43,6 +47,14 @@ impl Parsed {
             tree,
             logprob: Some(logprob),
             ..Self::default()
+        }
+    }
+
+    pub fn with_marginals(self, spans: impl IntoIterator<Item = (Range<usize>, f32)>) -> Self {
+        let triple = |(span, chance): (Range<usize>, f32)| (span.start, span.end, chance.min(1.0));
+        Self {
+            marginals: Some(spans.into_iter().map(triple).collect()),
+            ..self
         }
     }
 }
@@ -67,13 +79,17 @@ impl Record for Parsed {
     }
 
     fn write_text(&self, out: &mut String) {
-        let Some([first, rest @ ..]) = self.kbest.as_deref() else {
-            return self.tree.write_to(out);
-        };
-        first.tree.write_to(out);
-        for parsed in rest {
+        self.tree.write_to(out);
+        for parsed in self.kbest.iter().flatten().skip(1) {
             out.push('\t');
             parsed.tree.write_to(out);
+        }
+        if let Some(marginals) = &self.marginals {
+            out.push('\t');
+            for (index, (start, end, chance)) in marginals.iter().enumerate() {
+                let space = if index == 0 { "" } else { " " };
+                let _ = write!(out, "{space}{start}:{end}={chance:.6}");
+            }
         }
     }
 }

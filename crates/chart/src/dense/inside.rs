@@ -11,6 +11,7 @@ use aligned_vec::AVec;
 
 use super::number::Number;
 use super::{Shape, Tables};
+use crate::SpanTable;
 use crate::kernels::{Isa, Matrix, MatrixMut, Semiring, Update};
 
 /// Spans whose pooled children are held at once.
@@ -109,6 +110,7 @@ pub(super) struct Inside<'a, T: Number> {
     pub words: &'a [T],
     /// By word: the rules of all preterminals, weighted by the word and combined.
     pub word_rules: &'a [T],
+    bonuses: Option<&'a SpanTable<f32>>,
     cells: &'a mut [T],
     scales: &'a mut [Scale],
     /// The whole sentence's value, at the scale of the top cell.
@@ -122,6 +124,7 @@ impl<'a, T: Number> Inside<'a, T> {
         isa: Isa,
         semiring: Semiring,
         tables: Tables<'a>,
+        bonuses: Option<&'a SpanTable<f32>>,
         buffers: &'a mut InsideBuffers<T>,
         scratch: &mut Scratch<T>,
     ) -> Option<Self> {
@@ -168,6 +171,7 @@ impl<'a, T: Number> Inside<'a, T> {
             rules,
             words,
             word_rules,
+            bonuses,
             cells: buffers.cells.take(spans * shape.padded()),
             scales: &mut buffers.scales,
             total: T::ZERO,
@@ -229,6 +233,11 @@ impl<'a, T: Number> Inside<'a, T> {
             1 => &self.words[span.start * self.shape.preterminals..][..self.shape.preterminals],
             _ => &self.cells[self.offset(span)..][..self.shape.nonterminals],
         }
+    }
+
+    /// What a span's sum over its splits is multiplied by.
+    pub fn bonus(&self, span: Range<usize>) -> Option<T> {
+        self.bonuses.map(|bonuses| T::from_ln(bonuses[span]))
     }
 
     /// What brings the product of two children to the scale of their parent's terms.
@@ -351,7 +360,13 @@ impl<'a, T: Number> Inside<'a, T> {
                 );
                 update = Update::Add;
             }
+            let bonus = self.bonus(span.clone());
             let cell = &mut self.cells[offset..][..nonterminals];
+            if let Some(bonus) = bonus {
+                // The sum must be in range by itself, or a large bonus would hide its lost terms.
+                T::scale(cell)?;
+                scale_in_place(cell, bonus);
+            }
             let exponent = T::scale(cell)?;
             scale_in_place(cell, T::power_of_two(-exponent));
             let scale = &mut self.scales[self.index(span)];

@@ -37,6 +37,7 @@ use rayon::prelude::*;
 pub use decode::{Marginals, Parse};
 pub use tables::{Counts, RuleTable, Shape, Tables};
 
+use crate::SpanTable;
 use crate::kernels::{Isa, Semiring};
 use inside::{Inside, InsideBuffers, Scratch};
 use number::{Log, Number};
@@ -58,7 +59,7 @@ struct Workspace<T> {
 /// What to compute, with the place for the answer.
 enum Query<'a> {
     Probability,
-    Counts(&'a mut Counts),
+    Counts(&'a mut Counts, Option<&'a SpanTable<f32>>),
     Marginals(&'a mut Option<Marginals>),
     Viterbi(&'a mut Option<Parse>),
 }
@@ -84,11 +85,15 @@ impl<T: Number> Workspace<T> {
         } else {
             Semiring::Sum
         };
-        let chart = Inside::new(isa, semiring, tables, inside, scratch)?;
+        let bonuses = match query {
+            Query::Counts(_, bonuses) => *bonuses,
+            _ => None,
+        };
+        let chart = Inside::new(isa, semiring, tables, bonuses, inside, scratch)?;
         if chart.log_probability.is_finite() {
             match query {
                 Query::Probability => {}
-                Query::Counts(counts) => chart.counts(outside, scratch, counts),
+                Query::Counts(counts, _) => chart.counts(outside, scratch, counts),
                 Query::Marginals(marginals) => {
                     **marginals = Some(Marginals::new(
                         &chart,
@@ -149,8 +154,20 @@ impl DenseChart {
 
     /// Overwrites `counts`, with zeros if there is no tree, and returns the log probability.
     pub fn counts(&mut self, tables: Tables, counts: &mut Counts) -> f64 {
+        self.focused_counts(tables, None, counts)
+    }
+
+    /// As [`Self::counts`], with each tree's weight times the exponential of its spans' `bonuses`
+    /// (Park and Kim, 2024). Those of single words are not read.
+    pub fn focused_counts(
+        &mut self,
+        tables: Tables,
+        bonuses: Option<&SpanTable<f32>>,
+        counts: &mut Counts,
+    ) -> f64 {
         assert_eq!(counts.rules.shape(), tables.rules.shape());
-        let log_probability = self.answer(tables, Query::Counts(counts));
+        assert!(bonuses.is_none_or(|bonuses| bonuses.length() == tables.length()));
+        let log_probability = self.answer(tables, Query::Counts(counts, bonuses));
         if !log_probability.is_finite() {
             *counts = Counts::new(tables.rules.shape());
             counts.words.resize(tables.words.len(), 0.0);

@@ -203,6 +203,9 @@ impl<T: Number> Pass<'_, '_, T> {
         let scale = chart.scale(span.clone());
         let cell = &self.cells[chart.offset(span.clone())..];
         scale_into(terms, cell, T::power_of_two(scale.terms - scale.cell));
+        if let Some(bonus) = chart.bonus(span.clone()) {
+            scale_in_place(terms, bonus);
+        }
         for (split, factor) in chart.word_splits(span) {
             let scaled = self.children.take(padded);
             scale_into(scaled, terms, factor);

@@ -107,36 +107,19 @@ fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
     }
 }
 
-fn check_against_enumeration(chart: &mut DenseChart, case: &Case) {
-    let (tables, shape) = (case.tables(), case.rules.shape());
-    let trees = case.enumerate();
-    let best = trees
-        .iter()
-        .map(|tree| tree.log_weight)
-        .fold(f64::NEG_INFINITY, f64::max);
-    let mut counts = Counts::new(shape);
-    let log_probability = chart.counts(tables, &mut counts);
-    if best == f64::NEG_INFINITY {
-        assert_eq!(log_probability, best);
-        assert!(chart.viterbi(tables).is_none() && chart.marginals(tables).is_none());
-        return;
-    }
-    let total = best
-        + trees
-            .iter()
-            .map(|tree| (tree.log_weight - best).exp())
-            .sum::<f64>()
-            .ln();
-    assert!(
-        (log_probability - total).abs() < 1e-4,
-        "{log_probability} is not {total}"
-    );
-    assert_eq!(chart.log_probability(tables), log_probability);
+fn log_sum(trees: &[Derivation]) -> f64 {
+    let logs = || trees.iter().map(|tree| tree.log_weight);
+    let best = logs().fold(f64::MIN, f64::max);
+    best + logs().map(|log| (log - best).exp()).sum::<f64>().ln()
+}
 
+/// Returns the trees' span marginals.
+fn assert_counts(counts: &Counts, trees: &[Derivation]) -> SpanTable<f32> {
+    let (shape, length, total) = (counts.rules.shape(), trees[0].tags.len(), log_sum(trees));
     let mut expected = Counts::new(shape);
-    expected.words.resize(case.words.len(), 0.0);
-    let mut spans = SpanTable::new(tables.length(), 0.0);
-    for tree in &trees {
+    expected.words.resize(length * shape.preterminals, 0.0);
+    let mut spans = SpanTable::new(length, 0.0);
+    for tree in trees {
         let share = (tree.log_weight - total).exp() as f32;
         expected.root[tree.top] += share;
         for (span, [parent, left, right]) in &tree.nodes {
@@ -152,6 +135,31 @@ fn check_against_enumeration(chart: &mut DenseChart, case: &Case) {
     assert_close(&counts.parents, &expected.parents, 2e-3);
     assert_close(&counts.rules.values, &expected.rules.values, 1e-3);
     assert_close(&counts.words, &expected.words, 1e-3);
+    spans
+}
+
+fn check_against_enumeration(chart: &mut DenseChart, case: &Case) {
+    let (tables, shape) = (case.tables(), case.rules.shape());
+    let trees = case.enumerate();
+    let best = trees
+        .iter()
+        .map(|tree| tree.log_weight)
+        .fold(f64::NEG_INFINITY, f64::max);
+    let mut counts = Counts::new(shape);
+    let log_probability = chart.counts(tables, &mut counts);
+    if best == f64::NEG_INFINITY {
+        assert_eq!(log_probability, best);
+        assert!(chart.viterbi(tables).is_none() && chart.marginals(tables).is_none());
+        return;
+    }
+    let total = log_sum(&trees);
+    assert!(
+        (log_probability - total).abs() < 1e-4,
+        "{log_probability} is not {total}"
+    );
+    assert_eq!(chart.log_probability(tables), log_probability);
+
+    let spans = assert_counts(&counts, &trees);
 
     let parse = chart.viterbi(tables).unwrap();
     let is_parse = |tree: &&Derivation| {
@@ -209,6 +217,27 @@ fn agrees_with_enumeration_on_zeros_and_extreme_weights() {
         check_against_enumeration(&mut chart, &Case::random(seed, sizes, 80.0, zeros));
     }
     assert!(chart.logarithmic_sentences() > 0);
+}
+
+#[test]
+fn bonuses_weigh_each_tree_by_its_spans() {
+    let mut chart = DenseChart::new();
+    for (seed, sizes) in (0..21).zip(SMALL.into_iter().cycle()) {
+        let case = Case::random(seed, sizes, 5.0, 0.0);
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let size = [1.0, 10.0, 100.0][seed as usize % 3];
+        let bonuses = SpanTable::from_fn(sizes[2], |_| random.random_range(-size..size));
+        let mut trees = case.enumerate();
+        for tree in &mut trees {
+            let spans = tree.nodes.iter().map(|(span, _)| bonuses[span.clone()]);
+            tree.log_weight += spans.map(f64::from).sum::<f64>();
+        }
+        let total = log_sum(&trees);
+        let mut counts = Counts::new(case.rules.shape());
+        let actual = chart.focused_counts(case.tables(), Some(&bonuses), &mut counts);
+        assert!((actual - total).abs() < 1e-4, "{actual} is not {total}");
+        assert_counts(&counts, &trees);
+    }
 }
 
 #[test]

@@ -70,6 +70,22 @@ impl Parser {
         Ok((inside.logprob(), brackets))
     }
 
+    /// The probability that some node covers exactly this span, for the spans of two tokens or
+    /// more that any tree has, by start and then by end.
+    pub fn span_marginals(&self, tokens: &[&str]) -> Result<Vec<(Range<usize>, f32)>, NoParse> {
+        let (_, brackets) = self.brackets(tokens)?;
+        let groups = brackets.chunk_by(|left, right| left.span == right.span);
+        let mut spans: Vec<_> = groups
+            .filter(|group| group[0].span.len() > 1)
+            .map(|group| {
+                let chance: f64 = group.iter().map(|bracket| bracket.on_top).sum();
+                (group[0].span.clone(), chance as f32)
+            })
+            .collect();
+        spans.sort_by_key(|(span, _)| (span.start, span.end));
+        Ok(spans)
+    }
+
     /// The tree with the fewest labelled brackets wrong or missing, in expectation, and the
     /// *sentence's* log probability: the tree need not be one that the grammar derives.
     ///

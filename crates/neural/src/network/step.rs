@@ -3,6 +3,7 @@
 //! The trees are summed out exactly by the chart, and only the latent vector is sampled: collapsed
 //! variational inference. The chart's expected counts are the gradient of its log tables.
 
+use chart::SpanTable;
 use chart::dense::{Counts, DenseChart, RuleTable, Tables};
 use rayon::prelude::*;
 
@@ -19,10 +20,12 @@ pub(crate) struct StepBuffers {
 
 impl Network {
     /// Returns the mean negative bound of sentences of one length, and sets every gradient.
-    /// `noise` has a standard normal draw for each sentence and latent dimension.
+    /// `noise` has a standard normal draw for each sentence and latent dimension. `bonuses` are
+    /// added to the log weights of each sentence's spans.
     pub fn loss_and_gradients(
         &mut self,
         sentences: &[&[u32]],
+        bonuses: Option<&[SpanTable<f32>]>,
         noise: &[f32],
         buffers: &mut StepBuffers,
     ) -> f64 {
@@ -90,12 +93,13 @@ impl Network {
             let grammar = sentence % grammars;
             let root = &root[grammar * shape.nonterminals..][..shape.nonterminals];
             DenseChart::local(|chart| {
-                chart.counts(
+                chart.focused_counts(
                     Tables {
                         root,
                         rules: &tables[grammar],
                         words,
                     },
+                    bonuses.map(|bonuses| &bonuses[sentence]),
                     counts,
                 )
             })

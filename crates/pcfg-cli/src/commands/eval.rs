@@ -45,9 +45,9 @@ pub struct Args {
     pub treebank: TreebankArgs,
     #[command(flatten)]
     pub reading: Reading,
-    /// Which of a model's trees to score
-    #[arg(long, value_enum, default_value_t)]
-    pub decode: Decode,
+    /// Which of a model's trees to score [default: viterbi; mbr for votes and factored models]
+    #[arg(long, value_enum)]
+    pub decode: Option<Decode>,
     #[command(flatten)]
     pub device: DeviceArgs,
 }
@@ -79,13 +79,12 @@ impl Args {
         }
     }
 
-    /// Scores a model. `parse` gets each sentence's gold words, two or more, with only the
-    /// punctuation that the model `sees`, and gives a tree over them.
+    /// Scores a model. `parse` gets each sentence's tokens, of which two or more are marked as
+    /// words, and gives a tree over them.
     pub fn run_with(
         &self,
         global: &Global,
-        sees: impl Fn(&str) -> bool,
-        parse: impl FnOnce(&[Vec<&str>]) -> Result<Vec<Tree>>,
+        parse: impl FnOnce(&[Vec<(&str, bool)>]) -> Result<Vec<Tree>>,
     ) -> Result<()> {
         ensure!(
             self.evalb.is_none(),
@@ -93,7 +92,7 @@ impl Args {
         );
         let treebank = Treebank::read(&[&self.gold], &self.treebank.options(global))?;
         let gold = self.prepare(&treebank)?;
-        let predicted = Treebank::from_trees("the model's output", parse(&gold.words_and(sees))?);
+        let predicted = Treebank::from_trees("the model's output", parse(&gold.tokens())?);
         self.print(&gold.score(&predicted)?)
     }
 
@@ -107,6 +106,7 @@ impl Args {
             }
             match self
                 .decode
+                .unwrap_or_default()
                 .parse(&parser, &tree.tokens().collect::<Vec<_>>())
             {
                 Ok(parse) => parse.tree,

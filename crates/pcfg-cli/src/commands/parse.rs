@@ -13,16 +13,21 @@ use crate::records::{Parsed, Record};
 
 /// Print a tree for each sentence
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  echo 'the dog saw a cat' | pcfg parse english.pcfg")]
+#[command(after_help = "Examples:\n  \
+    echo 'the dog saw a cat' | pcfg parse english.pcfg\n  \
+    pcfg parse runs/first runs/second runs/third -i more.txt --marginals")]
 pub struct Args {
-    /// A grammar file or a trained model's folder
+    /// A grammar file or a trained model's folder; several models vote
     #[arg(required = true, value_name = "G")]
     pub grammars: Vec<PathBuf>,
     #[command(flatten)]
     pub stream: Stream,
-    /// Which tree to choose
-    #[arg(long, value_enum, default_value_t)]
-    pub decode: Decode,
+    /// Which tree to choose [default: viterbi; mbr for votes and factored models]
+    #[arg(long, value_enum)]
+    pub decode: Option<Decode>,
+    /// Print each span's probability too: after a tab as START:END=P, or as the key `marginals`
+    #[arg(long, conflicts_with = "kbest")]
+    pub marginals: bool,
     /// Print up to K trees of a grammar file, best first: with tabs between them, or as the key `kbest`
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub kbest: Option<u32>,
@@ -54,29 +59,40 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let [path] = &self.grammars[..] else {
             bail!(
-                "expected one grammar file; give the sentences with -i FILE or on standard input"
+                "expected one grammar file, as only trained models vote; give the sentences with -i FILE or on standard input"
             );
         };
         ensure!(
-            self.kbest.is_none() || self.decode == Decode::Viterbi,
+            self.kbest.is_none() || self.decode != Some(Decode::Mbr),
             "--kbest lists the most probable derivations, so it does not go with --decode mbr"
         );
         let parser = self.reading.parser(path, global)?;
         self.stream
             .run_over(parser.grammar().unit(), global, |lines| {
                 Ok(answer_each(&parser, lines, |tokens| {
-                    self.parse(&parser, tokens).unwrap_or_else(|reason| Parsed {
-                        kbest: self.kbest.map(|_| Vec::new()),
-                        ..Parsed::failure(reason.to_string())
-                    })
+                    self.parse(&parser, tokens)
+                        .unwrap_or_else(|reason| self.failure(reason))
                 }))
             })
+    }
+
+    /// A line with no tree keeps the keys and columns of the others.
+    pub fn failure(&self, reason: impl ToString) -> Parsed {
+        Parsed {
+            kbest: self.kbest.map(|_| Vec::new()),
+            marginals: self.marginals.then(Vec::new),
+            ..Parsed::failure(reason.to_string())
+        }
     }
 
     fn parse(&self, parser: &Parser, tokens: &[&str]) -> Result<Parsed, NoParse> {
         let record = |parse: chart::sparse::Parse| Parsed::new(parse.tree, parse.logprob);
         let Some(k) = self.kbest else {
-            return self.decode.parse(parser, tokens).map(record);
+            let parsed = record(self.decode.unwrap_or_default().parse(parser, tokens)?);
+            return Ok(match self.marginals {
+                true => parsed.with_marginals(parser.span_marginals(tokens)?),
+                false => parsed,
+            });
         };
         let best: Vec<_> = parser
             .kbest(tokens)?

@@ -98,6 +98,19 @@ impl<'a> Gold<'a> {
         sentences.collect()
     }
 
+    /// All tokens of each scored sentence, with whether each is a word rather than punctuation.
+    pub fn tokens(&self) -> Vec<Vec<(&str, bool)>> {
+        let sentences = self.scored();
+        sentences
+            .map(|gold| {
+                gold.tree
+                    .tokens()
+                    .zip(gold.is_word.iter().copied())
+                    .collect()
+            })
+            .collect()
+    }
+
     /// Tags that are scored as words, though they often occur and only ever hold punctuation.
     pub fn unlisted_punctuation(&self) -> Vec<&str> {
         let mut tags: BTreeMap<&str, (usize, bool)> = BTreeMap::new();

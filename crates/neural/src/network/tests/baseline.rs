@@ -17,7 +17,8 @@ fn loss_and_gradients_match_the_pytorch_baseline() {
         let mut network = network(Backend::cpu(), &sizes, 10_001);
         let batch = sentences(3, 10_001, &[17; 4]);
         let noise = random::step_noise(1, 1, 4 * sizes.latent_size());
-        let loss = network.loss_and_gradients(&slices(&batch), &noise, &mut StepBuffers::default());
+        let loss =
+            network.loss_and_gradients(&slices(&batch), None, &noise, &mut StepBuffers::default());
 
         let mut tensors: Vec<_> = weights(&mut network).into_iter().collect();
         let gradient = |parameter: &mut Parameter| {

@@ -110,7 +110,8 @@ fn check_gradients(
     expected.backward();
     for backend in backends {
         let mut network = network(backend, sizes, vocabulary);
-        let loss = network.loss_and_gradients(&slices(&batch), &noise, &mut StepBuffers::default());
+        let loss =
+            network.loss_and_gradients(&slices(&batch), None, &noise, &mut StepBuffers::default());
         assert_close("loss", &Tensor::from(loss), &expected, 1e-6);
         for parameter in network.parameters() {
             let (name, expected) = (&parameter.name, reference.weight(&parameter.name).grad());
@@ -176,7 +177,7 @@ fn the_optimiser_matches_libtorchs_adam() {
                 sentences(step, vocabulary, &[4, 4]),
                 random::step_noise(1, step, 6),
             );
-            network.loss_and_gradients(&slices(&batch), &noise, &mut StepBuffers::default());
+            network.loss_and_gradients(&slices(&batch), None, &noise, &mut StepBuffers::default());
             // A loss whose gradient is ours.
             let term = |parameter: &mut Parameter| {
                 (&theirs[&parameter.name] * dense_gradient(parameter)).sum(Element::Float)

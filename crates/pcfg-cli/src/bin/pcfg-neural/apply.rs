@@ -3,10 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use chart::Likelihood;
 use grammar_core::Tree;
-use neural::{Decoder, Kind, Model};
+use neural::{Charted, Decoder, Kind, Model, Vote};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
 use pcfg_cli::commands::{eval, parse, score};
+use pcfg_cli::grammar_file::is_network;
 use pcfg_cli::lines::Line;
 use pcfg_cli::records::{Format, Parsed, Record, Scored};
 
@@ -24,27 +25,37 @@ fn tokens<'a>(lines: &[Line<'a>]) -> Vec<Vec<&'a str>> {
 }
 
 pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
-    let [folder] = &args.grammars[..] else {
-        bail!("give one model; for a file of sentences, put -i before its name");
-    };
+    if let Some(file) = args.grammars.iter().find(|path| !is_network(path)) {
+        bail!(
+            "{} is not a model's folder, and only models vote; for a file of sentences, put -i \
+             before its name",
+            file.display()
+        );
+    }
     ensure!(
         args.kbest.is_none(),
         "--kbest needs a grammar file; a model gives one tree a sentence"
     );
-    let model = Model::load(folder, backend(&args.device)?)?;
+    let vote = Vote::load(&args.grammars, backend(&args.device)?)?;
+    let vote = vote.decoding(args.decode.map(decoder))?;
+    let record = |parse: neural::Parsed| Parsed {
+        tree: parse.tree,
+        logprob: parse.log_probability,
+        ..Parsed::default()
+    };
     args.stream.run(global, |lines| {
-        let parses = model
-            .parse(&tokens(lines), decoder(args.decode))
-            .into_iter();
-        let records = parses.map(|parse| match parse {
-            Ok(parse) => Parsed {
-                tree: parse.tree,
-                logprob: parse.log_probability,
-                ..Parsed::default()
-            },
-            Err(problem) => Parsed::failure(problem.to_string()),
-        });
-        Ok(records.collect())
+        let records: Vec<_> = if args.marginals {
+            let with_spans = |chart: Charted| record(chart.parsed).with_marginals(chart.spans);
+            let charts = vote.marginals(&tokens(lines)).into_iter();
+            charts.map(|chart| chart.map(with_spans)).collect()
+        } else {
+            let parses = vote.parse(&tokens(lines)).into_iter();
+            parses.map(|parse| parse.map(record)).collect()
+        };
+        let records = records.into_iter();
+        Ok(records
+            .map(|record| record.unwrap_or_else(|problem| args.failure(problem)))
+            .collect())
     })
 }
 
@@ -91,19 +102,17 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
 }
 
 pub fn eval(args: &eval::Args, global: &Global) -> Result<()> {
-    let model = Model::load(&args.predicted, backend(&args.device)?)?;
-    args.run_with(
-        global,
-        |mark| model.sees_mark(mark),
-        |sentences| {
-            let parses = model.parse_words(sentences, decoder(args.decode));
-            let trees = parses.into_iter().zip(sentences).map(|(parse, words)| {
-                parse.map(|parse| parse.tree).unwrap_or_else(|problem| {
-                    tracing::warn!("no parse for \"{} ...\": {problem}", words[..2].join(" "));
-                    Tree::no_parse()
-                })
-            });
-            Ok(trees.collect())
-        },
-    )
+    let vote = Vote::load(&[&args.predicted], backend(&args.device)?)?;
+    let vote = vote.decoding(args.decode.map(decoder))?;
+    args.run_with(global, |sentences| {
+        let parses = vote.parse_gold(sentences).into_iter();
+        let trees = parses.zip(sentences).map(|(parse, tokens)| {
+            parse.map(|parse| parse.tree).unwrap_or_else(|problem| {
+                let (first, second) = (tokens[0].0, tokens[1].0);
+                tracing::warn!("no parse for \"{first} {second} ...\": {problem}");
+                Tree::no_parse()
+            })
+        });
+        Ok(trees.collect())
+    })
 }

@@ -1,0 +1,180 @@
+//! One model or several, parsing together by the mean of their span marginals (Shayegh et al., 2024,
+//! average trees in the same way).
+
+use std::ops::Range;
+use std::path::Path;
+
+use chart::SpanTable;
+use chart::dense::Marginals;
+use rayon::prelude::*;
+use treebank::Encoded;
+
+use crate::model::on_usable;
+use crate::{Backend, Decoder, Error, Model, Parsed, Unusable};
+
+/// Models that parse together. The first gives the labels and the sentence's probability.
+pub struct Vote {
+    members: Vec<Model>,
+    decoder: Decoder,
+}
+
+/// A tree, and how sure the models are of every span.
+#[derive(Clone, Debug)]
+pub struct Charted {
+    pub parsed: Parsed,
+    /// For each span of two words or more, its tokens and its probability of being a constituent.
+    pub spans: Vec<(Range<usize>, f32)>,
+}
+
+impl Vote {
+    /// Loads the models in some folders.
+    ///
+    /// # Panics
+    /// With no folder.
+    pub fn load(paths: &[impl AsRef<Path>], backend: Backend) -> Result<Self, Error> {
+        let mut members: Vec<Model> = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            let member = Model::load(path, backend)?;
+            let drops = |model: &Model| model.config().text.normalisation.drops_punctuation();
+            if members
+                .first()
+                .is_some_and(|first| drops(first) != drops(&member))
+            {
+                return Err(Error::MixedText(paths[0].as_ref().into(), path.into()));
+            }
+            members.push(member);
+        }
+        let decoder = match &members[..] {
+            [] => panic!("a vote needs a model"),
+            [only] => only.default_decoder(),
+            _ => Decoder::MinimumRisk,
+        };
+        Ok(Self { members, decoder })
+    }
+
+    /// Chooses trees by `decoder`, or by the default if there is none.
+    pub fn decoding(self, decoder: Option<Decoder>) -> Result<Self, Error> {
+        let decoder = decoder.unwrap_or(self.decoder);
+        if decoder == Decoder::Viterbi && self.members.len() > 1 {
+            return Err(Error::VoteByViterbi);
+        }
+        Ok(Self { decoder, ..self })
+    }
+
+    /// The models, at least one.
+    pub fn members(&self) -> &[Model] {
+        &self.members
+    }
+
+    /// Parses tokenised sentences. Tokens that the models ignore are put back into the trees.
+    pub fn parse(&self, sentences: &[Vec<&str>]) -> Vec<Result<Parsed, Unusable>> {
+        self.parse_encoded(sentences, &self.members[0].encode(sentences))
+    }
+
+    /// As [`Self::parse`], for the tokens of gold trees, whose tags have said which are words.
+    pub fn parse_gold(&self, sentences: &[Vec<(&str, bool)>]) -> Vec<Result<Parsed, Unusable>> {
+        let first = &self.members[0];
+        let each = sentences.par_iter().map(|sentence| {
+            let tokens: Vec<&str> = sentence.iter().map(|(token, _)| *token).collect();
+            let kept =
+                (0..tokens.len()).filter(|&at| sentence[at].1 || first.sees_mark(tokens[at]));
+            let encoded = encode_at(first, &tokens, kept.collect());
+            (tokens, encoded)
+        });
+        let (tokens, encoded): (Vec<_>, Vec<_>) = each.unzip();
+        self.parse_encoded(&tokens, &encoded)
+    }
+
+    /// As [`Self::parse`], with the span marginals.
+    pub fn marginals(&self, sentences: &[Vec<&str>]) -> Vec<Result<Charted, Unusable>> {
+        let encoded = self.members[0].encode(sentences);
+        let means = self.mean_marginals(sentences, &encoded);
+        let parses = match self.decoder {
+            Decoder::Viterbi => self.parse_encoded(sentences, &encoded),
+            Decoder::MinimumRisk => safest_trees(sentences, &encoded, &means),
+        };
+        let each = parses.into_par_iter().zip(means).zip(&encoded);
+        each.map(|((parsed, mean), Encoded { positions, .. })| {
+            let spans = mean.iter().flat_map(|mean| mean.spans.phrases());
+            let in_tokens = |span: Range<usize>| positions[span.start]..positions[span.end - 1] + 1;
+            Ok(Charted {
+                parsed: parsed?,
+                spans: spans
+                    .map(|(span, &chance)| (in_tokens(span), chance))
+                    .collect(),
+            })
+        })
+        .collect()
+    }
+
+    fn parse_encoded(
+        &self,
+        sentences: &[Vec<&str>],
+        encoded: &[Encoded],
+    ) -> Vec<Result<Parsed, Unusable>> {
+        match self.decoder {
+            Decoder::Viterbi => self.members[0].parse_encoded(sentences, encoded, self.decoder),
+            Decoder::MinimumRisk => {
+                safest_trees(sentences, encoded, &self.mean_marginals(sentences, encoded))
+            }
+        }
+    }
+
+    /// `encoded` is in the first member's vocabulary.
+    fn mean_marginals(
+        &self,
+        sentences: &[Vec<&str>],
+        encoded: &[Encoded],
+    ) -> Vec<Result<Marginals, Unusable>> {
+        let mut means = on_usable(encoded, |words| self.members[0].marginals(words));
+        for (count, member) in (2u16..).zip(&self.members[1..]) {
+            let each = sentences.par_iter().zip(encoded);
+            let encoded: Vec<_> = each
+                .map(|(tokens, first)| encode_at(member, tokens, first.positions.clone()))
+                .collect();
+            let found = on_usable(&encoded, |words| member.marginals(words));
+            means.par_iter_mut().zip(found).for_each(|pair| match pair {
+                (Ok(mean), Ok(found)) => add_to_mean(&mut mean.spans, &found.spans, count),
+                (mean, Err(problem)) => *mean = Err(problem),
+                (Err(_), _) => {}
+            });
+        }
+        means
+    }
+}
+
+/// Makes the mean of `count - 1` tables the mean of `count`.
+pub(crate) fn add_to_mean(mean: &mut SpanTable<f32>, table: &SpanTable<f32>, count: u16) {
+    for (span, value) in table.phrases() {
+        let mean = &mut mean[span];
+        *mean += (value - *mean) / f32::from(count);
+    }
+}
+
+fn encode_at(model: &Model, tokens: &[&str], positions: Vec<usize>) -> Encoded {
+    let normalisation = model.config().text.normalisation;
+    let ids = positions
+        .iter()
+        .map(|&at| normalisation.id(&model.vocabulary, tokens[at]));
+    Encoded {
+        ids: ids.collect(),
+        positions,
+    }
+}
+
+fn safest_trees(
+    sentences: &[Vec<&str>],
+    encoded: &[Encoded],
+    marginals: &[Result<Marginals, Unusable>],
+) -> Vec<Result<Parsed, Unusable>> {
+    let each = sentences.par_iter().zip(encoded).zip(marginals);
+    each.map(|((tokens, encoded), marginals)| {
+        let parse = marginals.as_ref().map(Marginals::minimum_risk);
+        Parsed::over(
+            tokens,
+            &encoded.positions,
+            parse.map_err(|problem| *problem),
+        )
+    })
+    .collect()
+}
