@@ -22,7 +22,7 @@ const LAYERS: [(&str, &[&str]); 9] = [
             "neural",
         ],
     ),
-    ("xtask", &[]),
+    ("xtask", &["report"]),
 ];
 
 /// Outside crates, with the only crates that may use them.

@@ -1,0 +1,26 @@
+//! The one way by which users' text enters a picture or a page.
+
+use std::fmt::{self, Write};
+
+/// Prints as text in XML or HTML, between tags or in a quoted attribute.
+pub(crate) struct Escaped<'a>(pub &'a str);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '&' => out.write_str("&amp;"),
+            '<' => out.write_str("&lt;"),
+            '>' => out.write_str("&gt;"),
+            '"' => out.write_str("&quot;"),
+            _ => out.write_char(visible(character)),
+        })
+    }
+}
+
+/// Replaces what XML forbids, and what a terminal would obey.
+pub(crate) fn visible(character: char) -> char {
+    match character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
+        true => char::REPLACEMENT_CHARACTER,
+        false => character,
+    }
+}
