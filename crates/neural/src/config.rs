@@ -1,13 +1,9 @@
 //! The settings of a run. The defaults are those of Kim, Dyer and Rush (2019).
 
-use chart::dense::Shape;
 use serde::{Deserialize, Serialize};
 use treebank::Normalisation;
 
-use crate::{Error, MAX_WORDS};
-
-/// Entries in any one table or matrix of a step.
-const MAX_ENTRIES: usize = 1 << 29;
+use crate::{Architecture, Error, Kind, MAX_WORDS};
 
 /// Everything that decides a run's result, given its text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,34 +12,6 @@ pub struct Config {
     pub model: Architecture,
     pub text: TextSettings,
     pub training: Recipe,
-}
-
-/// Where a grammar's probabilities come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// Networks over the symbols' embeddings and a latent vector for each sentence.
-    #[default]
-    Compound,
-    /// The same networks with no latent vector.
-    Neural,
-    /// One free parameter for each rule.
-    Scalar,
-}
-
-/// The kind and size of a model.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Architecture {
-    pub kind: Kind,
-    pub nonterminals: usize,
-    pub preterminals: usize,
-    /// Of the symbols' embeddings and the hidden layers.
-    pub width: usize,
-    /// Dimensions of a compound model's latent vector.
-    pub latent: usize,
-    /// Of the encoder's word embeddings, and of each direction of its LSTM.
-    pub encoder_width: usize,
 }
 
 /// How text becomes words.
@@ -77,19 +45,6 @@ pub struct Recipe {
     pub checkpoint_seconds: f64,
 }
 
-impl Default for Architecture {
-    fn default() -> Self {
-        Self {
-            kind: Kind::Compound,
-            nonterminals: 30,
-            preterminals: 60,
-            width: 256,
-            latent: 64,
-            encoder_width: 512,
-        }
-    }
-}
-
 impl Default for TextSettings {
     fn default() -> Self {
         Self {
@@ -116,24 +71,6 @@ impl Default for Recipe {
     }
 }
 
-impl Architecture {
-    pub(crate) fn shape(&self) -> Shape {
-        Shape {
-            nonterminals: self.nonterminals,
-            preterminals: self.preterminals,
-        }
-    }
-
-    /// Zero for the kinds that have no latent vector.
-    pub(crate) fn latent_size(&self) -> usize {
-        if self.kind == Kind::Compound {
-            self.latent
-        } else {
-            0
-        }
-    }
-}
-
 impl Recipe {
     /// The longest sentence of an epoch, counted from one.
     pub(crate) fn length_limit(&self, epoch: usize) -> usize {
@@ -142,9 +79,38 @@ impl Recipe {
 }
 
 impl Config {
-    /// Reads TOML. Keys that it leaves out keep their defaults, and an unknown key is an error.
+    /// The defaults of a kind of model.
+    pub fn of_kind(kind: Kind) -> Self {
+        let mut config = Self {
+            model: Architecture::of_kind(kind),
+            ..Self::default()
+        };
+        if kind.is_factored() {
+            config.training.batch_size = 16;
+            config.training.learning_rate = 0.002;
+        }
+        config
+    }
+
+    /// Reads TOML. Keys that it leaves out keep their kind's defaults, and an unknown key is an
+    /// error.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        let config: Self = toml::from_str(text)?;
+        Self::from_toml_as(text, None)
+    }
+
+    /// As [`Self::from_toml`], with `kind`, if there is one, in place of the text's.
+    pub fn from_toml_as(text: &str, kind: Option<Kind>) -> Result<Self, Error> {
+        // This first reading finds the mistakes, with their lines.
+        let kind = kind.unwrap_or(toml::from_str::<Self>(text)?.model.kind);
+        let mut sections = toml::Table::try_from(Self::of_kind(kind)).expect("plain settings");
+        for (name, given) in text.parse::<toml::Table>()? {
+            match (sections.get_mut(&name), given) {
+                (Some(toml::Value::Table(keys)), toml::Value::Table(given)) => keys.extend(given),
+                (_, given) => drop(sections.insert(name, given)),
+            }
+        }
+        let mut config: Self = sections.try_into()?;
+        config.model.kind = kind;
         config.check()?;
         Ok(config)
     }
@@ -157,11 +123,6 @@ impl Config {
             training,
         } = self;
         let ranges = [
-            ("model.nonterminals", model.nonterminals, 1..=512),
-            ("model.preterminals", model.preterminals, 1..=1024),
-            ("model.width", model.width, 1..=4096),
-            ("model.latent", model.latent, 1..=4096),
-            ("model.encoder_width", model.encoder_width, 1..=4096),
             ("text.vocabulary", text.vocabulary, 1..=1_000_000),
             ("training.epochs", training.epochs, 1..=100_000),
             ("training.batch_size", training.batch_size, 1..=4096),
@@ -172,8 +133,10 @@ impl Config {
                 0..=MAX_WORDS,
             ),
         ];
-        if let Some((key, _, range)) = ranges
-            .iter()
+        if let Some((key, _, range)) = model
+            .ranges()
+            .into_iter()
+            .chain(ranges)
             .find(|(_, value, range)| !range.contains(value))
         {
             return Err(Error::Setting {
@@ -217,44 +180,8 @@ impl Config {
     /// Refuses sizes that are each in range, but together would not fit in memory.
     pub(crate) fn check_with(&self, vocabulary: usize) -> Result<(), Error> {
         self.check()?;
-        let (model, batch) = (&self.model, self.training.batch_size);
-        let pairs = model.shape().symbols().pow(2);
-        let (grammars, encoder) = if model.latent_size() > 0 {
-            (batch, model.encoder_width)
-        } else {
-            (1, 0)
-        };
-        let sizes = [
-            (
-                "a batch's rule tables",
-                pairs * model.shape().padded() * batch,
-                "the symbols or the batch size",
-            ),
-            (
-                "the rule layer",
-                pairs * (model.width + model.latent_size()),
-                "the symbols or the width",
-            ),
-            (
-                "a batch's word tables",
-                vocabulary * model.preterminals * grammars,
-                "the vocabulary, the preterminals or the batch size",
-            ),
-            (
-                "the word layers",
-                vocabulary * (model.width + encoder),
-                "the vocabulary or the widths",
-            ),
-        ];
-        match sizes.into_iter().find(|(_, size, _)| *size > MAX_ENTRIES) {
-            Some((what, size, keys)) => Err(Error::TooLarge {
-                what,
-                size,
-                limit: MAX_ENTRIES,
-                keys,
-            }),
-            None => Ok(()),
-        }
+        self.model
+            .check_tables(vocabulary, self.training.batch_size)
     }
 
     /// The first setting that keeps a run started with `earlier` from going on with these. Where
@@ -287,13 +214,25 @@ mod tests {
             ),
             (Kind::Neural, include_str!("../../../configs/neural.toml")),
             (Kind::Scalar, include_str!("../../../configs/scalar.toml")),
+            (Kind::Simple, include_str!("../../../configs/simple.toml")),
+            (Kind::Rank, include_str!("../../../configs/rank.toml")),
         ];
         for (kind, text) in files {
-            let mut expected = Config::default();
-            expected.model.kind = kind;
-            assert_eq!(Config::from_toml(text).unwrap(), expected);
+            assert_eq!(Config::from_toml(text).unwrap(), Config::of_kind(kind));
         }
         Config::from_toml(include_str!("../../../configs/demo.toml")).unwrap();
+    }
+
+    #[test]
+    fn keys_that_are_left_out_follow_the_kind() {
+        let mut expected = Config::of_kind(Kind::Rank);
+        expected.model.width = 8;
+        for (text, kind) in [
+            ("[model]\nwidth = 8\nkind = 'rank'", None),
+            ("[model]\nwidth = 8\nkind = 'neural'", Some(Kind::Rank)),
+        ] {
+            assert_eq!(Config::from_toml_as(text, kind).unwrap(), expected);
+        }
     }
 
     #[test]

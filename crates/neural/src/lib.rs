@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod architecture;
 mod config;
 mod data;
 mod error;
@@ -37,7 +38,8 @@ mod tensor_file;
 mod train;
 mod vote;
 
-pub use config::{Architecture, Config, Kind, Recipe, TextSettings};
+pub use architecture::{Architecture, Kind};
+pub use config::{Config, Recipe, TextSettings};
 pub use data::Data;
 pub use error::Error;
 pub use folder::Existing;

@@ -6,8 +6,8 @@ use tch::Tensor;
 use super::layers::Linear;
 use super::lstm::{Lstm, LstmTape, Reading};
 use super::parameter::{Factory, Parameter};
+use crate::Architecture;
 use crate::Error;
-use crate::config::Architecture;
 use crate::ops::Backend;
 use crate::ops::memory::{Shared, to_vec};
 

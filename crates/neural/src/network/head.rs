@@ -8,9 +8,9 @@ use tch::Tensor;
 use super::layers::{Joint, Linear, Residual, ResidualTape};
 use super::parameter::{Factory, Parameter, sum_over};
 use crate::Error;
-use crate::config::{Architecture, Kind};
 use crate::ops::memory::Shared;
 use crate::ops::{Backend, Normaliser};
+use crate::{Architecture, Kind};
 
 pub(super) enum Head {
     /// The logits themselves, by outcome and symbol.

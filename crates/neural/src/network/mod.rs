@@ -24,8 +24,8 @@ pub(crate) use layers::Linear;
 pub(crate) use parameter::{Parameter, Source};
 pub(crate) use step::StepBuffers;
 
+use crate::Architecture;
 use crate::Error;
-use crate::config::Architecture;
 use crate::ops::Backend;
 use encoder::Encoder;
 use head::Head;

@@ -10,10 +10,10 @@ use tch::{Device, Kind as Element, Tensor};
 use super::layers::Joint;
 use super::parameter::{Factory, Parameter};
 use crate::Error;
-use crate::config::{Architecture, Kind};
 use crate::ops::Backend;
 use crate::ops::memory::{Shared, floats_mut, to_vec};
 use crate::ops::softmax::{RuleTerm, add_rule_gradient};
+use crate::{Architecture, Kind};
 
 pub(super) enum Rules {
     /// The logits themselves, by pair and parent.

@@ -10,9 +10,9 @@ use tch::nn::OptimizerConfig;
 use tch::{Device, Kind as Element, Tensor};
 
 use super::*;
-use crate::config::{Kind, Recipe};
 use crate::optimiser::Optimiser;
 use crate::random;
+use crate::{Kind, Recipe};
 use reference::Reference;
 
 const KINDS: [Kind; 3] = [Kind::Scalar, Kind::Neural, Kind::Compound];
@@ -26,6 +26,7 @@ fn small(kind: Kind) -> Architecture {
         width: 19,
         latent: 3,
         encoder_width: 11,
+        rank: 6,
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use tch::{Kind as Element, Tensor};
 
-use crate::config::{Architecture, Kind};
+use crate::{Architecture, Kind};
 
 pub struct Reference {
     sizes: Architecture,

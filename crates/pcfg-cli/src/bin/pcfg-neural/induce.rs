@@ -103,18 +103,19 @@ pub fn run(args: &Args, global: &Global) -> Result<ExitCode> {
 /// The options, over the file, or else over the resumed run's settings or the defaults.
 fn configure(args: &Args, global: &Global) -> Result<Config> {
     let options = &args.training;
+    let kind = options.model.map(|kind| match kind {
+        ModelKind::Compound => Kind::Compound,
+        ModelKind::Neural => Kind::Neural,
+        ModelKind::Scalar => Kind::Scalar,
+    });
+    let defaults = Config::of_kind(kind.unwrap_or_default());
     let mut config = match &options.config {
-        Some(path) => Config::from_toml(&files::read_text(Some(path), global.encoding)?)
+        Some(path) => Config::from_toml_as(&files::read_text(Some(path), global.encoding)?, kind)
             .with_context(|| path.display().to_string())?,
-        None if options.resume => Config::of_run(&args.out)?.unwrap_or_default(),
-        None => Config::default(),
+        None if options.resume => Config::of_run(&args.out)?.unwrap_or(defaults),
+        None => defaults,
     };
-    config.model.kind = match options.model {
-        Some(ModelKind::Compound) => Kind::Compound,
-        Some(ModelKind::Neural) => Kind::Neural,
-        Some(ModelKind::Scalar) => Kind::Scalar,
-        None => config.model.kind,
-    };
+    config.model.kind = kind.unwrap_or(config.model.kind);
     let recipe = &mut config.training;
     recipe.seed = options.seed.unwrap_or(recipe.seed);
     recipe.epochs = args.epochs.unwrap_or(recipe.epochs);
