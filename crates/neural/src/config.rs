@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treebank::Normalisation;
 
-use crate::{Architecture, Error, Kind, MAX_WORDS};
+use crate::{Architecture, Error, Focus, Kind, MAX_WORDS};
 
 /// Everything that decides a run's result, given its text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,7 @@ pub struct Config {
     pub model: Architecture,
     pub text: TextSettings,
     pub training: Recipe,
+    pub focus: Focus,
 }
 
 /// How text becomes words.
@@ -76,6 +77,11 @@ impl Recipe {
     pub(crate) fn length_limit(&self, epoch: usize) -> usize {
         (self.max_length + (epoch - 1) * self.max_length_growth).min(MAX_WORDS)
     }
+
+    /// The longest sentence that any epoch reads.
+    pub fn longest(&self) -> usize {
+        self.length_limit(self.epochs)
+    }
 }
 
 impl Config {
@@ -101,9 +107,14 @@ impl Config {
     /// As [`Self::from_toml`], with `kind`, if there is one, in place of the text's.
     pub fn from_toml_as(text: &str, kind: Option<Kind>) -> Result<Self, Error> {
         // This first reading finds the mistakes, with their lines.
-        let kind = kind.unwrap_or(toml::from_str::<Self>(text)?.model.kind);
+        toml::from_str::<Self>(text)?;
+        Self::from_table(text.parse()?, kind)
+    }
+
+    pub(crate) fn from_table(table: toml::Table, kind: Option<Kind>) -> Result<Self, Error> {
+        let kind = kind.unwrap_or(table.clone().try_into::<Self>()?.model.kind);
         let mut sections = toml::Table::try_from(Self::of_kind(kind)).expect("plain settings");
-        for (name, given) in text.parse::<toml::Table>()? {
+        for (name, given) in table {
             match (sections.get_mut(&name), given) {
                 (Some(toml::Value::Table(keys)), toml::Value::Table(given)) => keys.extend(given),
                 (_, given) => drop(sections.insert(name, given)),
@@ -121,7 +132,9 @@ impl Config {
             model,
             text,
             training,
+            focus,
         } = self;
+        focus.check()?;
         let ranges = [
             ("text.vocabulary", text.vocabulary, 1..=1_000_000),
             ("training.epochs", training.epochs, 1..=100_000),

@@ -2,9 +2,10 @@
 
 use rand::seq::SliceRandom;
 use sha2::{Digest, Sha256};
-use treebank::{Corpus, Sentences, Vocabulary};
+use treebank::{Corpus, Normalisation, Sentences, Vocabulary};
 
 use crate::config::{Config, Recipe, TextSettings};
+use crate::focus::Hints;
 use crate::{Error, MAX_WORDS, random};
 
 /// With no validation text, one sentence in this many is held out, up to `MAX_HELD_OUT`.
@@ -12,10 +13,15 @@ const HELD_OUT_EVERY: usize = 20;
 const MAX_HELD_OUT: usize = 2000;
 
 /// Training and validation sentences in one vocabulary. All have from two to [`MAX_WORDS`] words.
+#[derive(Clone)]
 pub struct Data {
+    pub(crate) normalisation: Normalisation,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) training: Sentences,
     pub(crate) validation: Sentences,
+    /// By training sentence: the words that a pause stood before.
+    pub(crate) pauses: Sentences,
+    pub(crate) hints: Hints,
     left_out: usize,
 }
 
@@ -28,17 +34,24 @@ impl Data {
     pub fn new(corpus: Corpus, validation: Option<Corpus>, config: &Config) -> Result<Self, Error> {
         config.check()?;
         let forms = corpus.vocabulary(usize::MAX);
+        let all_pauses = corpus.pauses().clone();
         let all = corpus.encode(&forms);
-        let usable: Vec<&[u32]> = all.iter().filter(is_usable).collect();
+        let usable = all.iter().zip(all_pauses.iter());
+        let usable: Vec<_> = usable.filter(|(words, _)| is_usable(words)).collect();
         let every = usable
             .len()
             .div_ceil(MAX_HELD_OUT)
             .max(HELD_OUT_EVERY.min(usable.len()))
             .max(2);
         let (mut training, mut held_out) = (Vec::new(), Vec::new());
-        for (number, &sentence) in (1..).zip(&usable) {
-            let holds = validation.is_none() && number % every == 0;
-            if holds { &mut held_out } else { &mut training }.push(sentence);
+        let mut pauses = Sentences::default();
+        for (number, &(sentence, its_pauses)) in (1..).zip(&usable) {
+            if validation.is_none() && number % every == 0 {
+                held_out.push(sentence);
+            } else {
+                training.push(sentence);
+                pauses.push(its_pauses.iter().copied());
+            }
         }
         let limit = config.training.max_length;
         if training.iter().all(|sentence| sentence.len() > limit) {
@@ -70,9 +83,12 @@ impl Data {
             return Err(Error::NoValidationSentence);
         }
         Ok(Self {
+            normalisation: config.text.normalisation,
             vocabulary,
             training: renumber(&training),
             validation,
+            pauses,
+            hints: Hints::default(),
             left_out: all.len() - usable.len(),
         })
     }
@@ -89,7 +105,7 @@ impl Data {
 
     /// How many of the corpus's sentences no epoch of `recipe` reads: too short or too long.
     pub fn unused(&self, recipe: &Recipe) -> usize {
-        let limit = recipe.length_limit(recipe.epochs);
+        let limit = recipe.longest();
         self.left_out
             + self
                 .training
@@ -116,20 +132,19 @@ impl Data {
         format!("{:x}", hash.finalize())
     }
 
-    /// An epoch's batches, each of sentences of one length.
-    pub(crate) fn batches(&self, recipe: &Recipe, epoch: usize) -> Vec<Vec<&[u32]>> {
+    /// An epoch's batches, each the numbers of some training sentences of one length.
+    pub(crate) fn batches(&self, recipe: &Recipe, epoch: usize) -> Vec<Vec<usize>> {
         let (mut random, limit) = (
             random::for_batches(recipe.seed, epoch),
             recipe.length_limit(epoch),
         );
-        let mut sentences: Vec<_> = self
-            .training
-            .iter()
-            .filter(|words| words.len() <= limit)
+        let length = |&sentence: &usize| self.training[sentence].len();
+        let mut sentences: Vec<_> = (0..self.training.len())
+            .filter(|at| length(at) <= limit)
             .collect();
         sentences.shuffle(&mut random);
-        sentences.sort_by_key(|words| words.len());
-        let lengths = sentences.chunk_by(|left, right| left.len() == right.len());
+        sentences.sort_by_key(length);
+        let lengths = sentences.chunk_by(|left, right| length(left) == length(right));
         let mut batches: Vec<_> = lengths
             .flat_map(|all| all.chunks(recipe.batch_size))
             .map(Vec::from)
@@ -213,22 +228,14 @@ mod tests {
         for (epoch, count) in (1..).zip(data.batch_counts(&config.training)) {
             let batches = data.batches(&config.training, epoch);
             assert_eq!(batches.len() as u64, count);
-            assert!(
-                batches.iter().all(
-                    |batch| batch.len() <= 4 && batch.iter().all(|s| s.len() == batch[0].len())
-                )
-            );
-            let mut read: Vec<_> = batches
-                .concat()
-                .iter()
-                .map(|words| words.as_ptr())
-                .collect();
+            let length = |&sentence: &usize| data.training[sentence].len();
+            for batch in &batches {
+                assert!(batch.len() <= 4 && batch.iter().all(|at| length(at) == length(&batch[0])));
+            }
+            let mut read = batches.concat();
             read.sort();
-            let within = data
-                .training
-                .iter()
-                .filter(|words| words.len() <= 4 + epoch);
-            assert_eq!(read, within.map(<[u32]>::as_ptr).collect::<Vec<_>>());
+            let within = (0..data.training.len()).filter(|at| length(at) <= 4 + epoch);
+            assert_eq!(read, Vec::from_iter(within));
         }
     }
 

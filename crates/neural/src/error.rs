@@ -58,8 +58,14 @@ pub enum Error {
     #[error("{} is not a model's folder: it has no model.json; `pcfg induce` makes one", .0.display())]
     NotAModel(PathBuf),
 
-    #[error("{} and {} cannot work together: one reads punctuation as words, and the other drops it", .0.display(), .1.display())]
-    MixedText(PathBuf, PathBuf),
+    #[error("{} does not fit the other models: either all read punctuation as words, or none does; see `text.normalisation`", .0.display())]
+    MixedText(PathBuf),
+
+    #[error("{0}")]
+    Plan(String),
+
+    #[error("the recipe has not finished {}; go on with `pcfg induce --resume`, or use the folder of a finished stage", .0.display())]
+    UnfinishedPlan(PathBuf),
 
     #[error("a vote averages span marginals, so it has no likeliest derivation; use --decode mbr")]
     VoteByViterbi,

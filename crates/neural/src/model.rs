@@ -8,7 +8,7 @@ use grammar_core::Tree;
 use rayon::prelude::*;
 use treebank::{Encoded, Vocabulary};
 
-use crate::folder::{self, CHECKPOINT, Manifest, WEIGHTS};
+use crate::folder::{self, CHECKPOINT, Manifest, Voters};
 use crate::network::{Frozen, Network, Source};
 use crate::tensor_file::TensorFile;
 use crate::{Backend, Config, Error, Estimate, MAX_WORDS};
@@ -53,24 +53,23 @@ pub struct Model {
 }
 
 impl Model {
-    /// Loads the best weights in a folder, or the latest if none have been validated yet.
+    /// Loads the best weights in a folder, or the latest if none have been validated yet. Of a
+    /// recipe's folder, it loads the first member of the vote.
     pub fn load(path: &Path, backend: Backend) -> Result<Self, Error> {
+        let path = &Voters::of(path)?.members[0];
         let config = Manifest::read(path)?.config;
         let vocabulary = folder::read_vocabulary(path)?;
         config
             .check_with(vocabulary.len())
             .map_err(|error| Error::damaged(path, error))?;
-        let name = [WEIGHTS, CHECKPOINT]
-            .into_iter()
-            .find(|name| path.join(name).exists());
-        if name == Some(CHECKPOINT) {
+        let weights = folder::weights_of(path)?;
+        if weights.ends_with(CHECKPOINT) {
             tracing::warn!(
                 "{} has not finished an epoch; using its latest checkpoint",
                 path.display()
             );
         }
-        let file =
-            TensorFile::read(&path.join(name.ok_or_else(|| Error::Untrained(path.into()))?))?;
+        let file = TensorFile::read(&weights)?;
         let network = Network::new(
             backend,
             &config.model,

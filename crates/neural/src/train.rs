@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use chart::Likelihood;
+use chart::{Likelihood, SpanTable};
 use tch::Tensor;
 
 use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASIDE, WEIGHTS};
@@ -12,7 +12,7 @@ use crate::network::{Network, Source, StepBuffers};
 use crate::optimiser::Optimiser;
 use crate::position::{EpochReport, Position};
 use crate::tensor_file::{self, TensorFile};
-use crate::{Backend, Config, Data, Error, Recipe, random};
+use crate::{Backend, Config, Data, Error, Focus, Recipe, random};
 
 /// Validation sentences between two chances to stop.
 const VALIDATED_AT_ONCE: usize = 256;
@@ -48,6 +48,7 @@ pub enum Outcome {
 /// A run that is ready to go on.
 pub struct Trainer {
     recipe: Recipe,
+    focus: Focus,
     data: Data,
     state: State,
 }
@@ -64,14 +65,15 @@ impl Trainer {
     /// Starts a run in `path`, or takes up the one there.
     pub fn open(
         path: &Path,
-        config: Config,
+        mut config: Config,
         data: Data,
         backend: Backend,
         existing: Existing,
     ) -> Result<Self, Error> {
         let words = data.vocabulary.len();
         config.check_with(words)?;
-        let manifest = Manifest::new(config.clone(), data.checksum());
+        config.focus.branching = data.resolve(config.focus.branching);
+        let manifest = Manifest::new(config.clone(), &data);
         let folder = RunFolder::open(path, &manifest, &data.vocabulary, existing)?;
         let checkpoint = folder
             .has(CHECKPOINT)
@@ -97,6 +99,7 @@ impl Trainer {
         };
         let mut trainer = Self {
             recipe: config.training,
+            focus: config.focus,
             data,
             state,
         };
@@ -166,6 +169,7 @@ impl Trainer {
         let steps = self.steps();
         let Self {
             recipe,
+            focus,
             data,
             state,
         } = self;
@@ -182,7 +186,9 @@ impl Trainer {
                 .filter(|_| state.position.steps < steps)
             {
                 let is_due = saved.elapsed().as_secs_f64() >= recipe.checkpoint_seconds;
-                state.step(batch, recipe.seed, is_due)?;
+                let bonuses = data.bonuses(focus, batch, state.position.steps);
+                let batch: Vec<_> = batch.iter().map(|&at| &data.training[at]).collect();
+                state.step(&batch, bonuses.as_deref(), recipe.seed, is_due)?;
                 if is_due {
                     saved = Instant::now();
                 }
@@ -215,12 +221,18 @@ impl Trainer {
 }
 
 impl State {
-    fn step(&mut self, batch: &[&[u32]], seed: u64, saves: bool) -> Result<(), Error> {
+    fn step(
+        &mut self,
+        batch: &[&[u32]],
+        bonuses: Option<&[SpanTable<f32>]>,
+        seed: u64,
+        saves: bool,
+    ) -> Result<(), Error> {
         let (mut started, step) = (Instant::now(), self.position.steps + 1);
         let noise = random::step_noise(seed, step, batch.len() * self.network.latent);
         let loss = self
             .network
-            .loss_and_gradients(batch, None, &noise, &mut self.buffers);
+            .loss_and_gradients(batch, bonuses, &noise, &mut self.buffers);
         if !loss.is_finite() {
             return Err(Error::NotFinite { what: "loss", step });
         }

@@ -9,12 +9,16 @@ use chart::dense::Marginals;
 use rayon::prelude::*;
 use treebank::Encoded;
 
+use crate::focus::Edges;
+use crate::folder::Voters;
 use crate::model::on_usable;
-use crate::{Backend, Decoder, Error, Model, Parsed, Unusable};
+use crate::{Backend, Branching, Decoder, Error, Model, Parsed, Unusable};
 
 /// Models that parse together. The first gives the labels and the sentence's probability.
 pub struct Vote {
     members: Vec<Model>,
+    /// What a recipe adds to the mean marginals before it chooses a tree.
+    edges: Edges,
     decoder: Decoder,
 }
 
@@ -27,35 +31,64 @@ pub struct Charted {
 }
 
 impl Vote {
-    /// Loads the models in some folders.
+    /// Loads the models in some folders. A recipe's folder brings all the members of its vote.
     ///
     /// # Panics
     /// With no folder.
     pub fn load(paths: &[impl AsRef<Path>], backend: Backend) -> Result<Self, Error> {
-        let mut members: Vec<Model> = Vec::new();
-        for path in paths.iter().map(AsRef::as_ref) {
-            let member = Model::load(path, backend)?;
-            let drops = |model: &Model| model.config().text.normalisation.drops_punctuation();
-            if members
-                .first()
-                .is_some_and(|first| drops(first) != drops(&member))
-            {
-                return Err(Error::MixedText(paths[0].as_ref().into(), path.into()));
-            }
-            members.push(member);
+        let voters = paths.iter().map(|path| Voters::of(path.as_ref()));
+        let voters: Vec<_> = voters.collect::<Result<_, _>>()?;
+        let paths: Vec<_> = voters.iter().flat_map(|voters| &voters.members).collect();
+        let members = paths.par_iter().map(|path| Model::load(path, backend));
+        let members: Vec<_> = members.collect::<Result<_, _>>()?;
+        let drops = |model: &Model| model.config().text.normalisation.drops_punctuation();
+        if let Some(odd) = members
+            .iter()
+            .position(|member| drops(member) != drops(&members[0]))
+        {
+            return Err(Error::MixedText(paths[odd].clone()));
         }
-        let decoder = match &members[..] {
-            [] => panic!("a vote needs a model"),
-            [only] => only.default_decoder(),
-            _ => Decoder::MinimumRisk,
+        let mut edges = Edges::default();
+        for voters in &voters {
+            let share = voters.members.len() as f32 / members.len() as f32;
+            edges.start += share * voters.edges.start;
+            edges.end += share * voters.edges.end;
+        }
+        let mut vote = Self {
+            decoder: members[0].default_decoder(),
+            members,
+            edges,
         };
-        Ok(Self { members, decoder })
+        if !vote.is_one_grammar() {
+            vote.decoder = Decoder::MinimumRisk;
+        }
+        Ok(vote)
+    }
+
+    fn is_one_grammar(&self) -> bool {
+        self.members.len() == 1 && self.edges == Edges::default()
+    }
+
+    /// The branching prior in the members' training or in the vote itself, if any has one.
+    pub fn branching(&self) -> Branching {
+        let in_vote = match self.edges.end - self.edges.start {
+            lean if lean > 0.0 => Branching::Right,
+            lean if lean < 0.0 => Branching::Left,
+            _ => Branching::None,
+        };
+        let mut trained = self
+            .members
+            .iter()
+            .map(|member| member.config().focus.branching);
+        trained
+            .find(|&prior| prior != Branching::None)
+            .unwrap_or(in_vote)
     }
 
     /// Chooses trees by `decoder`, or by the default if there is none.
     pub fn decoding(self, decoder: Option<Decoder>) -> Result<Self, Error> {
         let decoder = decoder.unwrap_or(self.decoder);
-        if decoder == Decoder::Viterbi && self.members.len() > 1 {
+        if decoder == Decoder::Viterbi && !self.is_one_grammar() {
             return Err(Error::VoteByViterbi);
         }
         Ok(Self { decoder, ..self })
@@ -91,7 +124,7 @@ impl Vote {
         let means = self.mean_marginals(sentences, &encoded);
         let parses = match self.decoder {
             Decoder::Viterbi => self.parse_encoded(sentences, &encoded),
-            Decoder::MinimumRisk => safest_trees(sentences, &encoded, &means),
+            Decoder::MinimumRisk => self.safest_trees(sentences, &encoded, &means),
         };
         let each = parses.into_par_iter().zip(means).zip(&encoded);
         each.map(|((parsed, mean), Encoded { positions, .. })| {
@@ -115,9 +148,28 @@ impl Vote {
         match self.decoder {
             Decoder::Viterbi => self.members[0].parse_encoded(sentences, encoded, self.decoder),
             Decoder::MinimumRisk => {
-                safest_trees(sentences, encoded, &self.mean_marginals(sentences, encoded))
+                self.safest_trees(sentences, encoded, &self.mean_marginals(sentences, encoded))
             }
         }
+    }
+
+    fn safest_trees(
+        &self,
+        sentences: &[Vec<&str>],
+        encoded: &[Encoded],
+        means: &[Result<Marginals, Unusable>],
+    ) -> Vec<Result<Parsed, Unusable>> {
+        let each = sentences.par_iter().zip(encoded).zip(means);
+        each.map(|((tokens, Encoded { positions, .. }), mean)| {
+            let parse = mean.as_ref().map_err(|problem| *problem).map(|mean| {
+                let pauses = Vec::from_iter(treebank::pauses(tokens, positions));
+                let edges = self.edges.table(positions.len(), &pauses);
+                let gain = |span: Range<usize>| mean.spans[span.clone()] + edges[span];
+                mean.labelled(SpanTable::from_fn(positions.len(), gain).best_tree())
+            });
+            Parsed::over(tokens, positions, parse)
+        })
+        .collect()
     }
 
     /// `encoded` is in the first member's vocabulary.
@@ -144,7 +196,7 @@ impl Vote {
 }
 
 /// Makes the mean of `count - 1` tables the mean of `count`.
-pub(crate) fn add_to_mean(mean: &mut SpanTable<f32>, table: &SpanTable<f32>, count: u16) {
+fn add_to_mean(mean: &mut SpanTable<f32>, table: &SpanTable<f32>, count: u16) {
     for (span, value) in table.phrases() {
         let mean = &mut mean[span];
         *mean += (value - *mean) / f32::from(count);
@@ -160,21 +212,4 @@ fn encode_at(model: &Model, tokens: &[&str], positions: Vec<usize>) -> Encoded {
         ids: ids.collect(),
         positions,
     }
-}
-
-fn safest_trees(
-    sentences: &[Vec<&str>],
-    encoded: &[Encoded],
-    marginals: &[Result<Marginals, Unusable>],
-) -> Vec<Result<Parsed, Unusable>> {
-    let each = sentences.par_iter().zip(encoded).zip(marginals);
-    each.map(|((tokens, encoded), marginals)| {
-        let parse = marginals.as_ref().map(Marginals::minimum_risk);
-        Parsed::over(
-            tokens,
-            &encoded.positions,
-            parse.map_err(|problem| *problem),
-        )
-    })
-    .collect()
 }

@@ -14,6 +14,18 @@ pub struct TrainingArgs {
     /// Settings in TOML; the options here override them
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Train teachers, then students that vote: `best`, or a file of stages in TOML
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "config", "batch_size", "teachers"])]
+    pub recipe: Option<PathBuf>,
+    /// A trained model whose spans to favour in training; repeat it for several
+    #[arg(long = "teacher", value_name = "DIR")]
+    pub teachers: Vec<PathBuf>,
+    /// Known phrases of some training sentences: trees, or lines such as `[the dog] saw [a cat]`
+    #[arg(long, value_name = "FILE")]
+    pub brackets: Option<PathBuf>,
+    /// Favour trees that lean this way [default: none; auto with --recipe best]
+    #[arg(long, value_enum, value_name = "WAY")]
+    pub branching: Option<Branching>,
     /// Decides the first weights, the batches and the noise [default: 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -39,6 +51,18 @@ pub enum ModelKind {
     Neural,
     /// One free parameter a rule
     Scalar,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Branching {
+    /// No prior
+    None,
+    /// As in English
+    Right,
+    /// As in Japanese
+    Left,
+    /// What the sentences' first and last words show, if they clearly do
+    Auto,
 }
 
 #[derive(Debug, clap::Args)]

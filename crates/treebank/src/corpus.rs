@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use grammar_core::text;
 use indexmap::IndexSet;
 
-use crate::punctuation::is_mark;
-use crate::transform::{clean, words};
+use crate::punctuation::{is_mark, pauses};
+use crate::transform::clean;
 use crate::{Contents, Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
 
 /// Sentences of word ids, back to back.
@@ -63,6 +63,7 @@ pub struct Corpus {
     /// Tokens as they were written, so that each is normalised once however often it occurs.
     spellings: IndexSet<Box<str>, RandomState>,
     sentences: Sentences,
+    pauses: Sentences,
 }
 
 impl Corpus {
@@ -101,29 +102,36 @@ impl Corpus {
 
     /// Adds a sentence for each line.
     pub fn add_text(&mut self, text: &str) {
-        let mut tokens = Vec::new();
+        let (mut tokens, mut kept) = (Vec::new(), Vec::new());
         for line in text::lines(text) {
             tokens.clear();
             tokens.extend(text::tokens(line));
-            self.add(self.normalisation.kept(&tokens).map(|at| tokens[at]));
+            kept.clear();
+            kept.extend(self.normalisation.kept(&tokens));
+            self.add(&tokens, &kept);
         }
     }
 
     fn add_trees(&mut self, treebank: &Treebank, options: &ReadOptions) {
-        let drops = self.normalisation.drops_punctuation();
         for tree in treebank.trees().iter().map(clean) {
-            self.add(words(&tree, drops.then_some(&options.punctuation)));
+            let kept = self.normalisation.kept_of(&tree, &options.punctuation);
+            self.add(&Vec::from_iter(tree.tokens()), &kept);
         }
     }
 
-    fn add<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
-        let mut words = words.peekable();
-        if words.peek().is_some() {
-            self.sentences.push(words.map(|word| {
-                let known = self.spellings.get_index_of(word);
-                known.unwrap_or_else(|| self.spellings.insert_full(word.into()).0) as u32
+    fn add(&mut self, tokens: &[&str], kept: &[usize]) {
+        if !kept.is_empty() {
+            self.pauses.push(pauses(tokens, kept));
+            self.sentences.push(kept.iter().map(|&at| {
+                let known = self.spellings.get_index_of(tokens[at]);
+                known.unwrap_or_else(|| self.spellings.insert_full(tokens[at].into()).0) as u32
             }));
         }
+    }
+
+    /// For each sentence, the words that a dropped [pause](crate::pauses) stood before.
+    pub fn pauses(&self) -> &Sentences {
+        &self.pauses
     }
 
     fn is_untokenised(&self) -> bool {

@@ -11,6 +11,8 @@ pub enum Error {
     Decode { file: String, cause: DecodeError },
     #[error("{file}: {cause}; mend it, or pass `--skip-broken` to leave such trees out")]
     Brackets { file: String, cause: BracketError },
+    #[error("{file}: line {line}: the square brackets do not pair up; close each `[` on its line")]
+    SquareBrackets { file: String, line: usize },
     #[error("{file} holds no trees; expected brackets such as `(S (N dogs) (V bark))`")]
     NoTrees { file: String },
     #[error(

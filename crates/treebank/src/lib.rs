@@ -15,6 +15,7 @@
 //! assert_eq!(tree.to_string(), printed);
 //! ```
 
+mod brackets;
 mod corpus;
 mod error;
 pub mod eval;
@@ -28,10 +29,11 @@ mod source;
 pub mod transform;
 mod vocabulary;
 
+pub use brackets::Bracketed;
 pub use corpus::{Corpus, Sentences, looks_untokenised};
 pub use error::Error;
 pub use normalisation::{Encoded, NUMBER, Normalisation};
-pub use punctuation::{Punctuation, is_punctuation};
+pub use punctuation::{Punctuation, is_punctuation, pauses};
 pub use read::{Contents, ReadOptions, Treebank, holds_trees, looks_like_trees};
 pub use restore::restore;
 pub use vocabulary::Vocabulary;

@@ -4,12 +4,14 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
+use grammar_core::Tree;
 use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Vocabulary;
 use crate::punctuation::{is_mark, is_punctuation};
+use crate::transform::tagged_tokens;
+use crate::{Punctuation, Vocabulary};
 
 /// What a run of digits becomes. Mikolov's Wall Street Journal text uses the same symbol.
 pub const NUMBER: &str = "N";
@@ -62,6 +64,15 @@ impl Normalisation {
             };
             after_word
         })
+    }
+
+    /// As [`Self::kept`], for a tree, whose tags say what is punctuation.
+    pub(crate) fn kept_of(self, tree: &Tree, punctuation: &Punctuation) -> Vec<usize> {
+        let is_dropped = |(tag, token)| self.drops_punctuation() && punctuation.covers(tag, token);
+        let tokens = tagged_tokens(tree).enumerate();
+        tokens
+            .filter_map(|(at, token)| (!is_dropped(token)).then_some(at))
+            .collect()
     }
 
     /// Whether a model with this vocabulary was trained with this punctuation mark in its text.

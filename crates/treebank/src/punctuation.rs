@@ -71,6 +71,20 @@ pub fn is_punctuation(token: &str) -> bool {
     }
 }
 
+/// The words that a pause stands before, such as a comma, a dash, a quotation mark or a bracket.
+/// `positions` says where the words stand among the `tokens`; the other tokens are punctuation.
+pub fn pauses(tokens: &[&str], positions: &[usize]) -> impl Iterator<Item = u32> {
+    // These join their neighbours rather than part them.
+    let joins = |mark: char| {
+        matches!(mark, '#' | '/' | '\\' | '・' | '‐' | '_' | '*')
+            || mark.general_category() == GeneralCategory::CurrencySymbol
+    };
+    let is_pause = move |token: &&str| *token != "-" && !token.contains(joins);
+    let gaps = positions.windows(2).zip(1..);
+    gaps.filter(move |(pair, _)| tokens[pair[0] + 1..pair[1]].iter().any(is_pause))
+        .map(|(_, word)| word)
+}
+
 pub(crate) fn is_mark(character: char) -> bool {
     match character {
         // Unicode calls these punctuation, but they are read out as words.
@@ -96,6 +110,15 @@ mod tests {
         for token in "% & + 's U.S. $5 -1 <unk> ー -ABB-".split(' ') {
             assert!(!is_punctuation(token), "{token}");
         }
+    }
+
+    #[test]
+    fn hyphens_and_currency_signs_are_no_pauses() {
+        let tokens: Vec<_> = "`` a , '' b - c US$ d -- e f .".split(' ').collect();
+        assert_eq!(
+            Vec::from_iter(pauses(&tokens, &[1, 4, 6, 8, 10, 11])),
+            [1, 4]
+        );
     }
 
     #[test]

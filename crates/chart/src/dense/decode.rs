@@ -48,9 +48,14 @@ impl Marginals {
 
     /// The binary tree with the greatest sum of span marginals.
     pub fn minimum_risk(&self) -> Parse {
+        self.labelled(self.spans.best_tree())
+    }
+
+    /// The tree that has these phrases, with the likeliest label on each phrase and word.
+    pub fn labelled(&self, phrases: Vec<Range<usize>>) -> Parse {
         let labelled = |span: Range<usize>| (span.clone(), self.labels[span]);
         Parse {
-            phrases: self.spans.best_tree().into_iter().map(labelled).collect(),
+            phrases: phrases.into_iter().map(labelled).collect(),
             tags: (0..self.spans.length())
                 .map(|word| self.labels[word..word + 1])
                 .collect(),

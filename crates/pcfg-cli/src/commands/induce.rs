@@ -11,7 +11,9 @@ use crate::treebanks::TreebankArgs;
 
 /// Learn a grammar from raw text
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  pcfg induce corpus.txt --out runs/first")]
+#[command(after_help = "Examples:\n  \
+    pcfg induce corpus.txt --out runs/first\n  \
+    pcfg induce corpus.txt --recipe best --out runs/best")]
 pub struct Args {
     /// Tokenised text, a sentence a line, or a treebank whose words to use
     #[arg(required = true, value_name = "CORPUS")]
@@ -23,7 +25,7 @@ pub struct Args {
     #[arg(
         long,
         value_name = "G",
-        conflicts_with_all = ["model", "config", "batch_size", "max_steps", "resume", "overwrite"]
+        conflicts_with_all = ["model", "config", "recipe", "teachers", "brackets", "branching", "batch_size", "max_steps", "resume", "overwrite"]
     )]
     pub init: Option<PathBuf>,
     #[command(flatten)]

@@ -1,23 +1,37 @@
 //! `parse`, `score` and `eval` with a trained model.
 
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use chart::Likelihood;
 use grammar_core::Tree;
-use neural::{Charted, Decoder, Kind, Model, Vote};
+use neural::{Branching, Charted, Decoder, Kind, Model, Vote};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
 use pcfg_cli::commands::{eval, parse, score};
 use pcfg_cli::grammar_file::is_network;
 use pcfg_cli::lines::Line;
+use pcfg_cli::network_args::DeviceArgs;
 use pcfg_cli::records::{Format, Parsed, Record, Scored};
 
 use crate::backend;
 
-fn decoder(decode: Decode) -> Decoder {
-    match decode {
+fn load_vote(
+    folders: &[impl AsRef<Path>],
+    decode: Option<Decode>,
+    device: &DeviceArgs,
+) -> Result<Vote> {
+    let vote = Vote::load(folders, backend(device)?)?;
+    let vote = vote.decoding(decode.map(|decode| match decode {
         Decode::Viterbi => Decoder::Viterbi,
         Decode::Mbr => Decoder::MinimumRisk,
+    }))?;
+    match (vote.members().len(), vote.branching()) {
+        (1, Branching::None) => {}
+        (1, prior) => tracing::info!("branching prior: {prior}"),
+        (members, prior) => tracing::info!("a vote of {members} models; branching prior: {prior}"),
     }
+    Ok(vote)
 }
 
 fn tokens<'a>(lines: &[Line<'a>]) -> Vec<Vec<&'a str>> {
@@ -36,8 +50,7 @@ pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
         args.kbest.is_none(),
         "--kbest needs a grammar file; a model gives one tree a sentence"
     );
-    let vote = Vote::load(&args.grammars, backend(&args.device)?)?;
-    let vote = vote.decoding(args.decode.map(decoder))?;
+    let vote = load_vote(&args.grammars, args.decode, &args.device)?;
     let record = |parse: neural::Parsed| Parsed {
         tree: parse.tree,
         logprob: parse.log_probability,
@@ -102,8 +115,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
 }
 
 pub fn eval(args: &eval::Args, global: &Global) -> Result<()> {
-    let vote = Vote::load(&[&args.predicted], backend(&args.device)?)?;
-    let vote = vote.decoding(args.decode.map(decoder))?;
+    let vote = load_vote(&[&args.predicted], args.decode, &args.device)?;
     args.run_with(global, |sentences| {
         let parses = vote.parse_gold(sentences).into_iter();
         let trees = parses.zip(sentences).map(|(parse, tokens)| {

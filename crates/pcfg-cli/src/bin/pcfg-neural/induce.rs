@@ -5,39 +5,104 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
-use neural::{Config, Data, Existing, Kind, Outcome, Trainer};
+use anyhow::{Result, ensure};
+use neural::{Branching, Config, Data, Existing, Outcome, Plan, PlanRun, Trainer};
+use pcfg_cli::Global;
 use pcfg_cli::commands::induce::Args;
-use pcfg_cli::network_args::ModelKind;
-use pcfg_cli::{Global, files};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use treebank::Corpus;
+use treebank::{Bracketed, Corpus};
 
-use crate::backend;
 use crate::progress::Progress;
+use crate::{backend, configure};
 
 /// What shells report for a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 
 pub fn run(args: &Args, global: &Global) -> Result<ExitCode> {
-    let config = configure(args, global)?;
+    let flow = match configure::plan(args, global)? {
+        Some(plan) => run_plan(plan, args, global)?,
+        None => run_model(configure::config(args, global)?, args, global)?,
+    };
+    if flow.is_continue() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let instead = if args.training.overwrite {
+        " in place of --overwrite"
+    } else {
+        ""
+    };
+    tracing::warn!("stopped and saved; to go on, run the same command with --resume{instead}");
+    Ok(ExitCode::from(INTERRUPTED))
+}
+
+fn run_model(config: Config, args: &Args, global: &Global) -> Result<ControlFlow<()>> {
     let backend = backend(&args.device)?;
-    let options = args.treebank.options(global);
-    let read = |paths: &[_]| Corpus::read(paths, config.text.normalisation, &options);
+    let mut data = read(&config, args, global)?;
+    for teacher in &args.training.teachers {
+        tracing::info!("the teacher {} parses the text", teacher.display());
+        data.add_teacher(teacher, &config, backend)?;
+    }
+    let branching = config.focus.branching;
+    if branching != Branching::None {
+        announce(branching, &data);
+        if args.training.teachers.is_empty() {
+            tracing::warn!("with no --teacher, a model may learn little but the branching prior");
+        }
+    }
+    let trainer = Trainer::open(&args.out, config.clone(), data, backend, existing(args))?;
+    let Outcome::Finished(best) = train(trainer, &config, &*stop_flag()?, global)? else {
+        return Ok(ControlFlow::Break(()));
+    };
+    tracing::info!(
+        "{} holds the model of epoch {}, perplexity {:.2}",
+        args.out.display(),
+        best.epoch,
+        best.valid_perplexity
+    );
+    Ok(ControlFlow::Continue(()))
+}
+
+fn run_plan(plan: Plan, args: &Args, global: &Global) -> Result<ControlFlow<()>> {
+    let backend = backend(&args.device)?;
+    let data = read(&plan.config(0), args, global)?;
+    announce(plan.branching, &data);
+    let mut run = PlanRun::open(&args.out, plan, data, backend, existing(args))?;
+    let (plan, stop) = (run.plan().clone(), stop_flag()?);
+    while let Some(mut stage) = run.next_stage() {
+        let (number, planned) = (stage.index + 1, &plan.stages[stage.index]);
+        let taught = match planned.teachers.join(", ") {
+            names if names.is_empty() => names,
+            names => format!(", taught by {names}"),
+        };
+        tracing::info!(
+            "stage {number} of {}: {}{taught}",
+            plan.stages.len(),
+            planned.name
+        );
+        let trainer = run.trainer(&mut stage)?;
+        if train(trainer, &planned.config, &stop, global)? == Outcome::Interrupted {
+            return Ok(ControlFlow::Break(()));
+        }
+        run.finish(stage)?;
+    }
+    tracing::info!(
+        "{} holds the vote of {}; branching prior: {}",
+        args.out.display(),
+        plan.vote.members.join(", "),
+        plan.branching
+    );
+    Ok(ControlFlow::Continue(()))
+}
+
+fn read(config: &Config, args: &Args, global: &Global) -> Result<Data> {
+    let (options, normalisation) = (args.treebank.options(global), config.text.normalisation);
+    let read = |paths: &[_]| Corpus::read(paths, normalisation, &options);
     let corpus = read(&args.corpora)?;
     let validation = args.valid.clone().map(|path| read(&[path])).transpose()?;
-    let data = Data::new(corpus, validation, &config)?;
+    let mut data = Data::new(corpus, validation, config)?;
 
     let ((training, validation), words) = (data.sizes(), data.vocabulary().len());
-    let unused = data.unused(&config.training);
-    let existing = match (args.training.resume, args.training.overwrite) {
-        (true, _) => Existing::Resume,
-        (_, true) => Existing::Overwrite,
-        _ => Existing::Refuse,
-    };
-    let (kind, epochs) = (config.model.kind, config.training.epochs);
-    let mut trainer = Trainer::open(&args.out, config, data, backend, existing)?;
     let source = if args.valid.is_some() {
         "for validation"
     } else {
@@ -46,81 +111,83 @@ pub fn run(args: &Args, global: &Global) -> Result<ExitCode> {
     tracing::info!(
         "{training} training sentences, {validation} {source}, {words} words in the vocabulary"
     );
+    let unused = data.unused(&config.training);
     if unused > 0 {
         tracing::info!(
             "{unused} sentences are not trained on: they have one word, or pass `training.max_length`"
         );
     }
-    tracing::info!(
-        "{kind:?} PCFG, {} parameters, {} threads",
-        trainer.parameters(),
-        global.threads()
-    );
-    if trainer.steps_done() > 0 {
-        tracing::info!("going on after step {}", trainer.steps_done());
+    if let Some(path) = &args.training.brackets {
+        let sentences = Bracketed::read(path, normalisation, &options)?;
+        let matched = data.add_brackets(&sentences);
+        ensure!(
+            matched > 0,
+            "{} brackets no phrase of a training sentence; expected trees, or lines such as \
+             `[the dog] saw [a cat]`, whose sentences are in the corpus too",
+            path.display()
+        );
+        tracing::info!(
+            "{matched} training sentences get brackets, from {} given",
+            sentences.len()
+        );
     }
+    Ok(data)
+}
 
+fn announce(branching: Branching, data: &Data) {
+    if branching != Branching::Auto {
+        return tracing::info!("branching prior: {branching}");
+    }
+    let found = data.direction();
+    tracing::info!(
+        "branching prior: {}, judged from the text: first words have an entropy of {:.1} bits, \
+         and last words {:.1}; --branching names it",
+        found.branching,
+        found.first_words,
+        found.last_words
+    );
+}
+
+fn existing(args: &Args) -> Existing {
+    match (args.training.resume, args.training.overwrite) {
+        (true, _) => Existing::Resume,
+        (_, true) => Existing::Overwrite,
+        _ => Existing::Refuse,
+    }
+}
+
+fn stop_flag() -> Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         // A second signal means now. Files are replaced atomically, so that is safe too.
         flag::register_conditional_shutdown(signal, INTERRUPTED.into(), stop.clone())?;
         flag::register(signal, stop.clone())?;
     }
-    let mut progress = Progress::new(&trainer, epochs, global.quiet);
-    let outcome = trainer.run(|event| {
+    Ok(stop)
+}
+
+fn train(
+    mut trainer: Trainer,
+    config: &Config,
+    stop: &AtomicBool,
+    global: &Global,
+) -> Result<Outcome> {
+    tracing::info!(
+        "{:?} PCFG, {} parameters, {} threads",
+        config.model.kind,
+        trainer.parameters(),
+        global.threads()
+    );
+    if trainer.steps_done() > 0 {
+        tracing::info!("going on after step {}", trainer.steps_done());
+    }
+    let mut progress = Progress::new(&trainer, config.training.epochs, global.quiet);
+    Ok(trainer.run(|event| {
         progress.show(event);
         if stop.load(Ordering::Relaxed) {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
-    });
-    drop(progress);
-    Ok(match outcome? {
-        Outcome::Finished(best) => {
-            tracing::info!(
-                "{} holds the model of epoch {}, perplexity {:.2}",
-                args.out.display(),
-                best.epoch,
-                best.valid_perplexity
-            );
-            ExitCode::SUCCESS
-        }
-        Outcome::Interrupted => {
-            let instead = if args.training.overwrite {
-                " in place of --overwrite"
-            } else {
-                ""
-            };
-            tracing::warn!(
-                "stopped and saved; to go on, run the same command with --resume{instead}"
-            );
-            ExitCode::from(INTERRUPTED)
-        }
-    })
-}
-
-/// The options, over the file, or else over the resumed run's settings or the defaults.
-fn configure(args: &Args, global: &Global) -> Result<Config> {
-    let options = &args.training;
-    let kind = options.model.map(|kind| match kind {
-        ModelKind::Compound => Kind::Compound,
-        ModelKind::Neural => Kind::Neural,
-        ModelKind::Scalar => Kind::Scalar,
-    });
-    let defaults = Config::of_kind(kind.unwrap_or_default());
-    let mut config = match &options.config {
-        Some(path) => Config::from_toml_as(&files::read_text(Some(path), global.encoding)?, kind)
-            .with_context(|| path.display().to_string())?,
-        None if options.resume => Config::of_run(&args.out)?.unwrap_or(defaults),
-        None => defaults,
-    };
-    config.model.kind = kind.unwrap_or(config.model.kind);
-    let recipe = &mut config.training;
-    recipe.seed = options.seed.unwrap_or(recipe.seed);
-    recipe.epochs = args.epochs.unwrap_or(recipe.epochs);
-    recipe.batch_size = options.batch_size.unwrap_or(recipe.batch_size);
-    recipe.max_steps = options.max_steps.or(recipe.max_steps);
-    config.check()?;
-    Ok(config)
+    })?)
 }

@@ -1,6 +1,7 @@
 //! The commands that need a network. `pcfg` hands them here, so users never type this name.
 
 mod apply;
+mod configure;
 mod induce;
 mod progress;
 

@@ -1,16 +1,18 @@
 //! A model's folder. Every file is replaced in one step, so a kill at any moment leaves it usable.
 
+mod manifest;
+
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use treebank::Vocabulary;
 
-use crate::{Config, EpochReport, Error};
-
-const FORMAT: u32 = 1;
+use crate::Error;
+use manifest::Stored;
+pub(crate) use manifest::{Manifest, PlanManifest, Voters};
 
 /// The settings. A folder with this file holds a run, so it is written last.
 const MANIFEST: &str = "model.json";
@@ -36,14 +38,6 @@ pub enum Existing {
     Overwrite,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Manifest {
-    format: u32,
-    pub config: Config,
-    /// Of the vocabulary and the sentences.
-    data_sha256: String,
-}
-
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let bytes = fs::read(path).map_err(Error::io("read", path))?;
     serde_json::from_slice(&bytes).map_err(|error| Error::damaged(path, error))
@@ -53,54 +47,52 @@ pub(crate) fn read_vocabulary(folder: &Path) -> Result<Vocabulary, Error> {
     read_json(&folder.join(VOCABULARY))
 }
 
-impl Manifest {
-    pub fn new(config: Config, data_sha256: String) -> Self {
-        Self {
-            format: FORMAT,
-            config,
-            data_sha256,
-        }
-    }
-
-    pub fn read(folder: &Path) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let path = folder.join(MANIFEST);
-        if !path.exists() {
-            return Err(Error::NotAModel(folder.into()));
-        }
-        match read_json::<Version>(&path)?.format {
-            found if found > FORMAT => Err(Error::NewerFormat {
-                path,
-                found,
-                known: FORMAT,
-            }),
-            _ => read_json(&path),
-        }
-    }
+/// The best weights in a folder, or the latest if none have been validated yet.
+pub(crate) fn weights_of(folder: &Path) -> Result<PathBuf, Error> {
+    let files = [WEIGHTS, CHECKPOINT].map(|name| folder.join(name));
+    let file = files.into_iter().find(|file| file.exists());
+    file.ok_or_else(|| Error::Untrained(folder.into()))
 }
 
-impl Config {
-    /// The settings with which the run in `folder` goes on, if there is one. A `max_steps` that it
-    /// has reached is dropped.
-    pub fn of_run(folder: &Path) -> Result<Option<Self>, Error> {
-        let mut config = match Manifest::read(folder) {
-            Err(Error::NotAModel(_)) => return Ok(None),
-            manifest => manifest?.config,
-        };
-        let metrics = fs::read_to_string(folder.join(METRICS)).unwrap_or_default();
-        let last = metrics
-            .lines()
-            .last()
-            .and_then(|line| serde_json::from_str::<EpochReport>(line).ok());
-        config
-            .training
-            .max_steps
-            .take_if(|limit| last.is_some_and(|report| report.steps >= *limit));
-        Ok(Some(config))
+/// Deletes what a finished run would need only to go on.
+pub(crate) fn seal(folder: &Path) -> Result<(), Error> {
+    remove_files(folder, &[SET_ASIDE, CHECKPOINT])
+}
+
+pub(crate) fn is_sealed(folder: &Path) -> bool {
+    folder.join(WEIGHTS).exists() && !folder.join(CHECKPOINT).exists()
+}
+
+fn remove_files(folder: &Path, names: &[&str]) -> Result<(), Error> {
+    names
+        .iter()
+        .try_for_each(|name| match fs::remove_file(folder.join(name)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result.map_err(Error::io("remove", &folder.join(name))),
+        })
+}
+
+/// Deletes a run's own files, with those of a plan's stages.
+fn remove_run(folder: &Path) -> Result<(), Error> {
+    if let Ok(Stored::Plan(manifest)) = Stored::read(folder) {
+        for stage in manifest
+            .plan
+            .stages
+            .iter()
+            .map(|stage| folder.join(&stage.name))
+        {
+            remove_run(&stage)?;
+            remove_files(&stage, &[PARTIAL, LOCK])?;
+            // It stays if the user has put something there.
+            let _ = fs::remove_dir(stage);
+        }
     }
+    remove_files(
+        folder,
+        &[
+            METRICS, SET_ASIDE, WEIGHTS, CHECKPOINT, MANIFEST, VOCABULARY,
+        ],
+    )
 }
 
 /// A folder that this process alone trains in.
@@ -117,8 +109,47 @@ impl RunFolder {
         vocabulary: &Vocabulary,
         existing: Existing,
     ) -> Result<Self, Error> {
+        let folder = Self::claim(path, existing, |earlier| manifest.difference_from(earlier))?;
+        // Starting again would replace a trained model by a worse one.
+        if is_sealed(path) {
+            return Err(Error::NoCheckpoint(path.into()));
+        }
+        if !folder.has(MANIFEST) {
+            folder.write_json(VOCABULARY, vocabulary)?;
+        }
+        Ok(folder)
+    }
+
+    /// Claims the folder for a plan.
+    pub fn open_plan(
+        path: &Path,
+        manifest: &PlanManifest,
+        existing: Existing,
+    ) -> Result<Self, Error> {
+        let folder = Self::claim(path, existing, |earlier| manifest.difference_from(earlier))?;
+        if !folder.has(MANIFEST) {
+            let mut stages = manifest
+                .plan
+                .stages
+                .iter()
+                .map(|stage| folder.file(&stage.name));
+            // A model that is already there would pass for a finished stage.
+            if let Some(taken) = stages.find(|stage| stage.join(WEIGHTS).exists()) {
+                return Err(Error::NotEmpty(taken));
+            }
+            folder.write_json(MANIFEST, manifest)?;
+        }
+        Ok(folder)
+    }
+
+    /// Locks the folder. It then holds no run, or one in which `difference` finds none.
+    fn claim(
+        path: &Path,
+        existing: Existing,
+        difference: impl FnOnce(&Stored) -> Option<String>,
+    ) -> Result<Self, Error> {
         fs::create_dir_all(path).map_err(Error::io("create the folder", path))?;
-        let is_ours = path.join(LOCK).exists() || Manifest::read(path).is_ok();
+        let is_ours = path.join(LOCK).exists() || Stored::read(path).is_ok();
         if !is_ours
             && fs::read_dir(path)
                 .map_err(Error::io("list", path))?
@@ -141,42 +172,21 @@ impl RunFolder {
             .any(|name| folder.has(name));
         match existing {
             Existing::Refuse if holds_run => return Err(Error::RunExists(path.into())),
-            Existing::Resume if holds_run => folder.check_resumable(manifest)?,
-            _ => {
-                for name in [METRICS, SET_ASIDE, WEIGHTS, CHECKPOINT, MANIFEST] {
-                    folder.remove(name)?;
+            Existing::Resume if holds_run => {
+                if let Some(difference) = difference(&Stored::read(path)?) {
+                    return Err(Error::DifferentRun {
+                        path: path.into(),
+                        difference,
+                    });
                 }
-                folder.write_json(VOCABULARY, vocabulary)?;
             }
+            _ => remove_run(path)?,
         }
         Ok(folder)
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
         self.write_json(MANIFEST, manifest)
-    }
-
-    fn check_resumable(&self, manifest: &Manifest) -> Result<(), Error> {
-        let earlier = Manifest::read(&self.path)?;
-        let other_text = || {
-            (manifest.data_sha256 != earlier.data_sha256)
-                .then(|| "the training or validation text is not the same".into())
-        };
-        if let Some(difference) = manifest
-            .config
-            .difference_from(&earlier.config)
-            .or_else(other_text)
-        {
-            return Err(Error::DifferentRun {
-                path: self.path.clone(),
-                difference,
-            });
-        }
-        // Starting again would replace a trained model by a worse one.
-        if self.has(WEIGHTS) && !self.has(CHECKPOINT) {
-            return Err(Error::NoCheckpoint(self.path.clone()));
-        }
-        Ok(())
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -188,10 +198,7 @@ impl RunFolder {
     }
 
     pub fn remove(&self, name: &str) -> Result<(), Error> {
-        match fs::remove_file(self.file(name)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            result => result.map_err(Error::io("remove", &self.file(name))),
-        }
+        remove_files(&self.path, &[name])
     }
 
     fn write_json(&self, name: &str, value: &impl Serialize) -> Result<(), Error> {

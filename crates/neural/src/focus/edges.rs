@@ -1,0 +1,151 @@
+//! Phrases tend to begin and end where sentences do, and at punctuation. In a language that
+//! branches one way, many phrases share the edge on that side.
+
+use std::fmt;
+
+use chart::SpanTable;
+use serde::{Deserialize, Serialize};
+
+use crate::Data;
+
+/// Entropies of fewer sentences than this say little.
+const MIN_SENTENCES: usize = 500;
+/// The gap between the entropies, in bits, that shows a direction.
+const MIN_GAP: f64 = 1.5;
+
+/// Which way a language's trees lean: knowledge about it that no model is given unasked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Branching {
+    /// No prior.
+    #[default]
+    None,
+    /// As English does.
+    Right,
+    /// As Japanese does.
+    Left,
+    /// What [`Data::direction`] finds.
+    Auto,
+}
+
+impl fmt::Display for Branching {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// The entropies, in bits, of the training sentences' first and last words. Function words stand
+/// on the side where a phrase's head does, and they are few, so that edge is the more predictable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Direction {
+    pub first_words: f64,
+    pub last_words: f64,
+    /// None, unless the gap is clear.
+    pub branching: Branching,
+}
+
+impl Data {
+    /// What the text says about its branching.
+    pub fn direction(&self) -> Direction {
+        let entropy = |word: fn(&[u32]) -> u32| {
+            let mut counts = vec![0u32; self.vocabulary.len()];
+            self.training
+                .iter()
+                .for_each(|words| counts[word(words) as usize] += 1);
+            let shares = counts.iter().filter(|&&count| count > 0);
+            let shares = shares.map(|&count| f64::from(count) / self.training.len() as f64);
+            shares
+                .map(|share| share * share.recip().log2())
+                .sum::<f64>()
+        };
+        let first_words = entropy(|words| words[0]);
+        let last_words = entropy(|words| words[words.len() - 1]);
+        // Where punctuation counts as words, the last is a full stop in any language.
+        let is_evidence =
+            self.training.len() >= MIN_SENTENCES && self.normalisation.drops_punctuation();
+        let branching = match last_words - first_words {
+            gap if is_evidence && gap >= MIN_GAP => Branching::Right,
+            gap if is_evidence && gap <= -MIN_GAP => Branching::Left,
+            _ => Branching::None,
+        };
+        Direction {
+            first_words,
+            last_words,
+            branching,
+        }
+    }
+
+    pub(crate) fn resolve(&self, branching: Branching) -> Branching {
+        match branching {
+            Branching::Auto => self.direction().branching,
+            named => named,
+        }
+    }
+}
+
+/// The bonuses for starting and for ending at the sentence's edge or a pause.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Edges {
+    pub start: f32,
+    pub end: f32,
+}
+
+impl Edges {
+    pub fn new(branching: Branching, one_side: f32, both_sides: f32) -> Self {
+        let (start, end) = match branching {
+            Branching::Right => (0.0, one_side),
+            Branching::Left => (one_side, 0.0),
+            Branching::None | Branching::Auto => (both_sides, both_sides),
+        };
+        Self { start, end }
+    }
+
+    /// `pauses` are the words that a pause stands before.
+    pub fn table(self, length: usize, pauses: &[u32]) -> SpanTable<f32> {
+        let mut edges = vec![0.0; length + 1];
+        (edges[0], edges[length]) = (1.0, 1.0);
+        pauses.iter().for_each(|&word| edges[word as usize] = 1.0);
+        SpanTable::from_fn(length, |span| {
+            self.start * edges[span.start] + self.end * edges[span.end]
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use treebank::Corpus;
+
+    use super::*;
+    use crate::Config;
+
+    #[test]
+    fn the_predictable_edge_gives_the_direction_if_the_text_is_long_enough() {
+        let direction = |lines: usize, line: fn(char) -> String| {
+            let config = Config::default();
+            let mut corpus = Corpus::new(config.text.normalisation);
+            corpus.add_text(&String::from_iter(
+                ('a'..='z').cycle().take(lines).map(line),
+            ));
+            Data::new(corpus, None, &config)
+                .unwrap()
+                .direction()
+                .branching
+        };
+        assert_eq!(
+            direction(900, |word| format!("the {word} .\n")),
+            Branching::Right
+        );
+        assert_eq!(
+            direction(900, |word| format!("{word} desu .\n")),
+            Branching::Left
+        );
+        assert_eq!(
+            direction(900, |word| format!("{word} and {word}\n")),
+            Branching::None
+        );
+        assert_eq!(
+            direction(90, |word| format!("the {word} .\n")),
+            Branching::None
+        );
+    }
+}

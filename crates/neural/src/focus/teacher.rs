@@ -1,0 +1,70 @@
+//! A trained model's span marginals over a student's training sentences.
+
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use chart::SpanTable;
+use sha2::{Digest, Sha256};
+
+use crate::{Backend, Data, Error, Model, folder};
+
+/// Bounds the memory that marginals take before they are rounded.
+const SENTENCES_AT_ONCE: usize = 4096;
+
+pub(crate) struct Teacher {
+    /// Of its weights. The marginals themselves depend on the processor's rounding.
+    pub sha256: [u8; 32],
+    /// By sentence, in 255ths: a quarter of the memory, and far finer than a bonus needs.
+    tables: Vec<Option<SpanTable<u8>>>,
+}
+
+impl Teacher {
+    pub fn new(
+        path: &Path,
+        data: &Data,
+        max_length: usize,
+        backend: Backend,
+    ) -> Result<Self, Error> {
+        let model = Model::load(path, backend)?;
+        let normalisation = model.config().text.normalisation;
+        if normalisation.drops_punctuation() != data.normalisation.drops_punctuation() {
+            return Err(Error::MixedText(path.into()));
+        }
+        let weights = folder::weights_of(path)?;
+        let sha256 =
+            Sha256::digest(fs::read(&weights).map_err(Error::io("read", &weights))?).into();
+
+        let words = data.vocabulary.words();
+        let ids: Vec<u32> = words
+            .map(|word| normalisation.id(&model.vocabulary, word))
+            .collect();
+        let length = |&sentence: &usize| data.training[sentence].len();
+        let mut order: Vec<usize> = (0..data.training.len())
+            .filter(|at| length(at) <= max_length)
+            .collect();
+        order.sort_by_key(length);
+        let mut tables = vec![None; data.training.len()];
+        for some in order.chunks(SENTENCES_AT_ONCE) {
+            let translate = |&at: &usize| {
+                data.training[at]
+                    .iter()
+                    .map(|&id| ids[id as usize])
+                    .collect()
+            };
+            let sentences: Vec<Vec<u32>> = some.iter().map(translate).collect();
+            let found = model.marginals(&Vec::from_iter(sentences.iter().map(Vec::as_slice)));
+            for (&at, marginals) in some.iter().zip(found) {
+                tables[at] = marginals.map(|found| {
+                    SpanTable::from_fn(length(&at), |span| (found.spans[span] * 255.0 + 0.5) as u8)
+                });
+            }
+        }
+        Ok(Self { sha256, tables })
+    }
+
+    pub fn marginal(&self, sentence: usize, span: Range<usize>) -> f32 {
+        let table = self.tables[sentence].as_ref();
+        table.map_or(0.0, |table| f32::from(table[span]) / 255.0)
+    }
+}

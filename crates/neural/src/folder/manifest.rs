@@ -1,0 +1,218 @@
+//! `model.json`: the settings of one model, or the plan of several.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{MANIFEST, METRICS, is_sealed, read_json};
+use crate::focus::Edges;
+use crate::{Config, Data, EpochReport, Error, Focus, Plan};
+
+/// Version 2 added plans, focusing and the factored models. Version 1 reads as it is.
+const FORMAT: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    format: u32,
+    pub config: Config,
+    #[serde(flatten)]
+    inputs: Inputs,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PlanManifest {
+    format: u32,
+    pub plan: Plan,
+    #[serde(flatten)]
+    inputs: Inputs,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Inputs {
+    /// Of the vocabulary and the sentences.
+    data_sha256: String,
+    /// Of the teachers, the brackets and the pauses, if any are used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    focus_sha256: Option<String>,
+}
+
+pub(crate) enum Stored {
+    Model(Manifest),
+    Plan(PlanManifest),
+}
+
+impl Stored {
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Outline {
+            format: u32,
+            plan: Option<serde::de::IgnoredAny>,
+        }
+        let path = folder.join(MANIFEST);
+        if !path.exists() {
+            return Err(Error::NotAModel(folder.into()));
+        }
+        let outline: Outline = read_json(&path)?;
+        if outline.format > FORMAT {
+            return Err(Error::NewerFormat {
+                path,
+                found: outline.format,
+                known: FORMAT,
+            });
+        }
+        if outline.plan.is_none() {
+            return read_json(&path).map(Self::Model);
+        }
+        let manifest: PlanManifest = read_json(&path)?;
+        manifest
+            .plan
+            .check()
+            .map_err(|error| Error::damaged(&path, error))?;
+        Ok(Self::Plan(manifest))
+    }
+
+    fn read_if_any(folder: &Path) -> Result<Option<Self>, Error> {
+        match Self::read(folder) {
+            Err(Error::NotAModel(_)) => Ok(None),
+            stored => stored.map(Some),
+        }
+    }
+}
+
+impl Inputs {
+    fn new(data: &Data, focus: &Focus) -> Self {
+        Self {
+            data_sha256: data.checksum(),
+            focus_sha256: data.focus_checksum(focus),
+        }
+    }
+
+    fn difference_from(&self, earlier: &Self) -> Option<String> {
+        if self.data_sha256 != earlier.data_sha256 {
+            return Some("the training or validation text is not the same".into());
+        }
+        (self.focus_sha256 != earlier.focus_sha256)
+            .then(|| "the teachers, the brackets or the text's punctuation are not the same".into())
+    }
+}
+
+impl Manifest {
+    pub fn new(config: Config, data: &Data) -> Self {
+        Self {
+            format: FORMAT,
+            inputs: Inputs::new(data, &config.focus),
+            config,
+        }
+    }
+
+    /// The settings in a folder that [`Voters`] named.
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        match Stored::read(folder)? {
+            Stored::Model(manifest) => Ok(manifest),
+            Stored::Plan(_) => Err(Error::damaged(folder, "a stage holds a recipe")),
+        }
+    }
+
+    /// Why the run of `earlier` cannot go on as this one.
+    pub fn difference_from(&self, earlier: &Stored) -> Option<String> {
+        let Stored::Model(earlier) = earlier else {
+            return Some("it was started with --recipe".into());
+        };
+        let settings = self.config.difference_from(&earlier.config);
+        settings.or_else(|| self.inputs.difference_from(&earlier.inputs))
+    }
+}
+
+impl PlanManifest {
+    pub fn new(plan: Plan, data: &Data) -> Self {
+        Self {
+            format: FORMAT,
+            inputs: Inputs::new(data, &plan.config(plan.stages.len() - 1).focus),
+            plan,
+        }
+    }
+
+    /// Why the run of `earlier` cannot go on as this one.
+    pub fn difference_from(&self, earlier: &Stored) -> Option<String> {
+        let Stored::Plan(Self { plan, inputs, .. }) = earlier else {
+            return Some("it was not started with --recipe".into());
+        };
+        let now = &self.plan;
+        self.inputs.difference_from(inputs).or_else(|| {
+            if now.seed != plan.seed {
+                Some(format!(
+                    "the seed was {} and is now {}",
+                    plan.seed, now.seed
+                ))
+            } else if now.branching != plan.branching {
+                Some(format!(
+                    "the branching prior was {} and is now {}",
+                    plan.branching, now.branching
+                ))
+            } else {
+                (now != plan).then(|| "its stages or its vote had other settings".into())
+            }
+        })
+    }
+}
+
+/// The models that parse for a folder: itself, or the members of its plan's vote.
+pub(crate) struct Voters {
+    pub members: Vec<PathBuf>,
+    pub edges: Edges,
+}
+
+impl Voters {
+    pub fn of(folder: &Path) -> Result<Self, Error> {
+        let Stored::Plan(PlanManifest { plan, .. }) = Stored::read(folder)? else {
+            return Ok(Self {
+                members: vec![folder.into()],
+                edges: Edges::default(),
+            });
+        };
+        let members: Vec<_> = plan
+            .vote
+            .members
+            .iter()
+            .map(|name| folder.join(name))
+            .collect();
+        match members.iter().find(|member| !is_sealed(member)) {
+            Some(member) => Err(Error::UnfinishedPlan(member.clone())),
+            None => Ok(Self {
+                members,
+                edges: plan.edges(),
+            }),
+        }
+    }
+}
+
+impl Plan {
+    /// The plan that `folder` was started with, if it holds one.
+    pub fn of_run(folder: &Path) -> Result<Option<Self>, Error> {
+        Ok(match Stored::read_if_any(folder)? {
+            Some(Stored::Plan(manifest)) => Some(manifest.plan),
+            _ => None,
+        })
+    }
+}
+
+impl Config {
+    /// The settings with which the run of one model in `folder` goes on, if there is one. A
+    /// `max_steps` that it has reached is dropped.
+    pub fn of_run(folder: &Path) -> Result<Option<Self>, Error> {
+        let Some(Stored::Model(Manifest { mut config, .. })) = Stored::read_if_any(folder)? else {
+            return Ok(None);
+        };
+        let metrics = fs::read_to_string(folder.join(METRICS)).unwrap_or_default();
+        let last = metrics
+            .lines()
+            .last()
+            .and_then(|line| serde_json::from_str::<EpochReport>(line).ok());
+        config
+            .training
+            .max_steps
+            .take_if(|limit| last.is_some_and(|report| report.steps >= *limit));
+        Ok(Some(config))
+    }
+}
