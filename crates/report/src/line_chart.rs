@@ -1,7 +1,7 @@
 //! Lines through points, such as learning curves.
 
 use crate::axes::Axes;
-use crate::canvas::{Canvas, Point, Type, text_width};
+use crate::canvas::{Canvas, Picture, Point, Type, text_width};
 use crate::colour::SERIES;
 
 /// A line with more points than this has no dots on it.
@@ -41,7 +41,12 @@ impl LineChart {
         self
     }
 
+    /// The [`picture`](Self::picture) as an SVG document.
     pub fn svg(&self) -> String {
+        self.picture().svg()
+    }
+
+    pub fn picture(&self) -> Picture {
         let mut canvas = Canvas::default();
         let points = self.lines.iter().flat_map(|line| &line.1).copied();
         let axes = Axes::draw(&mut canvas, (&self.x_title, &self.y_title), points);

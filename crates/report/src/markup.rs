@@ -18,9 +18,23 @@ impl fmt::Display for Escaped<'_> {
 }
 
 /// Replaces what XML forbids, and what a terminal would obey.
-pub(crate) fn visible(character: char) -> char {
+fn visible(character: char) -> char {
     match character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
         true => char::REPLACEMENT_CHARACTER,
         false => character,
+    }
+}
+
+/// Text that is safe to print in a terminal.
+pub(crate) fn plain(text: &str) -> String {
+    text.chars().map(visible).collect()
+}
+
+/// The same for a label or a token in a drawing, where one of any length would push all else out of sight.
+pub(crate) fn label(text: &str) -> String {
+    const LONGEST: usize = 100;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => plain(&text[..end]) + "…",
+        None => plain(text),
     }
 }

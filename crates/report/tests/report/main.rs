@@ -1,10 +1,12 @@
 //! The pictures, read back by an XML parser.
 
+mod pages;
 mod plots;
+mod trees;
 
 use roxmltree::{Document, Node};
 
-/// Tokens that mean something to a browser, an XML parser or a terminal.
+/// Tokens that mean something to a browser or an XML parser.
 const MARKUP: [&str; 5] = ["<script>", "&", "\"a\"", "]]>", "&amp;"];
 
 fn elements<'a>(picture: &'a Document, name: &'a str) -> impl Iterator<Item = Node<'a, 'a>> {
