@@ -22,6 +22,7 @@ mod normal_form;
 mod sample;
 mod source;
 mod source_error;
+pub mod spelling;
 mod terminal;
 pub mod text;
 pub mod tree;

@@ -5,6 +5,10 @@
 //! involved: the grammar holds just those classes that its treebank showed often enough.
 //! Grammar files name their scheme, so a scheme never changes once it is released.
 
+use std::borrow::Cow;
+
+use crate::{Grammar, spelling};
+
 /// The class that every word belongs to.
 pub const ANY: &str = "<unk>";
 
@@ -13,6 +17,43 @@ pub const SINGLE: &str = "single";
 
 /// The scheme of shapes and endings.
 pub const SHAPE: &str = "shape";
+
+/// The scheme of a grammar exported from a model: the word's normal [`spelling`], or else [`ANY`].
+/// Punctuation is not read.
+pub const STANDARD: &str = "standard";
+
+/// As [`STANDARD`], but case is kept.
+pub const CASED: &str = "cased";
+
+/// As [`STANDARD`], but punctuation is read.
+pub const PUNCTUATED: &str = "punctuated";
+
+/// The scheme of a model that takes every token as it is.
+pub const VERBATIM: &str = "verbatim";
+
+impl Grammar {
+    /// Whether the grammar came from a model that skips the punctuation in its input.
+    pub fn skips_punctuation(&self) -> bool {
+        matches!(self.conventions.unknown.as_deref(), Some(STANDARD | CASED))
+    }
+
+    /// The `tokens` that the grammar reads: all of them, unless it skips punctuation.
+    pub fn words_among<'a>(&self, tokens: Vec<&'a str>) -> Vec<&'a str> {
+        match self.skips_punctuation() {
+            true => spelling::kept(&tokens, true).map(|at| tokens[at]).collect(),
+            false => tokens,
+        }
+    }
+}
+
+/// The terminal for a model's word. NLTK cannot read a word with both kinds of quote in it, so
+/// there the apostrophe is curled.
+pub fn exported(word: &str) -> Cow<'_, str> {
+    match word.contains('"') {
+        true => word.replace('\'', "’").into(),
+        false => word.into(),
+    }
+}
 
 /// The terminals to try, in order, for a `word` that the grammar lacks; `None` if there is no
 /// such scheme.
@@ -24,6 +65,12 @@ pub fn classes(scheme: &str, word: &str, first_in_sentence: bool) -> Option<Vec<
             classes.extend(shape_classes(word, first_in_sentence));
             Some(classes)
         }
+        STANDARD | CASED | PUNCTUATED => {
+            let forms = [spelling::form, spelling::fallback].map(|of| of(word, scheme == CASED));
+            let terminals = forms.iter().map(|form| exported(form).into());
+            Some(terminals.chain([ANY.into()]).collect())
+        }
+        VERBATIM => Some(vec![exported(word).into(), ANY.into()]),
         _ => None,
     }
 }
@@ -95,6 +142,14 @@ mod tests {
         assert_eq!(shown("3-4", false), "<unk-sign-digit-dash> <unk>");
         assert_eq!(shown("走る", false), "<unk-lower:る> <unk-lower> <unk>");
         assert_eq!(shown("(", false), "-LRB- <unk-sign> <unk>");
+    }
+
+    #[test]
+    fn a_models_schemes_try_its_spellings() {
+        let shown = |scheme, word| classes(scheme, word, false).unwrap().join(" ");
+        assert_eq!(shown(STANDARD, "B52,"), "bN, bN <unk>");
+        assert_eq!(shown(CASED, "B52,"), "BN, BN <unk>");
+        assert_eq!(shown(VERBATIM, "5'9\""), "5’9\" <unk>");
     }
 
     #[test]

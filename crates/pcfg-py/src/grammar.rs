@@ -114,7 +114,9 @@ impl Grammar {
         let parser = self.parser()?;
         let tokens = match sentence {
             Sentence::Text(text) => parser.tokens(text),
-            Sentence::Tokens(tokens) => tokens.iter().map(|token| &**token).collect(),
+            Sentence::Tokens(tokens) => parser
+                .grammar()
+                .words_among(tokens.iter().map(|token| &**token).collect()),
         };
         match ask(parser, &tokens) {
             Err(reason) if reason.is_rejection() => Ok(None),

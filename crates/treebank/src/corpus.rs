@@ -4,10 +4,11 @@ use std::ops::Index;
 use std::path::Path;
 
 use foldhash::fast::RandomState;
+use grammar_core::spelling::is_mark;
 use grammar_core::text;
 use indexmap::IndexSet;
 
-use crate::punctuation::{is_mark, pauses};
+use crate::punctuation::pauses;
 use crate::transform::clean;
 use crate::{Contents, Error, Normalisation, ReadOptions, Treebank, Vocabulary, source};
 

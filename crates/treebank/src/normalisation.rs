@@ -4,23 +4,18 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use grammar_core::Tree;
+use grammar_core::{Tree, spelling, unknown};
 use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
-use unicode_normalization::UnicodeNormalization;
 
-use crate::punctuation::{is_mark, is_punctuation};
 use crate::transform::tagged_tokens;
 use crate::{Punctuation, Vocabulary};
-
-/// What a run of digits becomes. Mikolov's Wall Street Journal text uses the same symbol.
-pub const NUMBER: &str = "N";
 
 /// A named way to treat text. Models store the name, so a preset never changes its meaning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Normalisation {
-    /// Drops punctuation and currency signs, lower-cases, and writes [`NUMBER`] for digits.
+    /// Drops punctuation and currency signs, lower-cases, and writes [`NUMBER`](crate::NUMBER) for digits.
     #[default]
     Standard,
     /// As `Standard`, but keeps case.
@@ -44,26 +39,19 @@ impl Normalisation {
         matches!(self, Self::Standard | Self::Cased)
     }
 
+    /// The unknown-word scheme under which a grammar file reads text in this way.
+    pub fn scheme(self) -> &'static str {
+        match self {
+            Self::Standard => unknown::STANDARD,
+            Self::Cased => unknown::CASED,
+            Self::Punctuated => unknown::PUNCTUATED,
+            Self::Verbatim => unknown::VERBATIM,
+        }
+    }
+
     /// The positions of the tokens that a model sees.
     pub fn kept(self, tokens: &[&str]) -> impl Iterator<Item = usize> {
-        let mut in_quotes = false;
-        let mut after_word = false;
-        (0..tokens.len()).filter(move |&at| {
-            after_word = match tokens[at] {
-                _ if !self.drops_punctuation() => true,
-                "`" | "‘" => {
-                    in_quotes = true;
-                    false
-                }
-                // An apostrophe after a word is a possessive, unless it closes a quotation.
-                "'" | "’" => {
-                    let opens = at == 0;
-                    !std::mem::replace(&mut in_quotes, opens) && after_word
-                }
-                token => !is_punctuation(token),
-            };
-            after_word
-        })
+        spelling::kept(tokens, self.drops_punctuation())
     }
 
     /// As [`Self::kept`], for a tree, whose tags say what is punctuation.
@@ -82,30 +70,10 @@ impl Normalisation {
 
     /// A kept token's spelling in a vocabulary.
     pub fn form(self, token: &str) -> Cow<'_, str> {
-        let plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_punctuation();
-        if self == Self::Verbatim || token == NUMBER || token.bytes().all(plain) {
-            return token.into();
+        match self {
+            Self::Verbatim => token.into(),
+            _ => spelling::form(token, self == Self::Cased),
         }
-        let cased: Cow<str> = match self {
-            Self::Cased => token.into(),
-            _ => token.to_lowercase().into(),
-        };
-        let mut form = String::with_capacity(token.len());
-        let mut characters = cased.nfc().peekable();
-        let mut in_number = false;
-        while let Some(character) = characters.next() {
-            let separator = matches!(character, ',' | '.')
-                && characters.peek().is_some_and(|next| next.is_numeric());
-            let numeric = character.is_numeric() || (separator && (in_number || form.is_empty()));
-            match character {
-                _ if numeric && in_number => {}
-                _ if numeric => form.push_str(NUMBER),
-                '’' => form.push('\''),
-                _ => form.push(character),
-            }
-            in_number = numeric;
-        }
-        form.into()
     }
 
     /// A kept token's id. One that the vocabulary lacks counts as a number if it has no letter,
@@ -113,8 +81,7 @@ impl Normalisation {
     pub fn id(self, vocabulary: &Vocabulary, token: &str) -> u32 {
         let fallback = || match self {
             Self::Verbatim => None,
-            _ if !token.contains(char::is_alphabetic) => vocabulary.id(NUMBER),
-            _ => vocabulary.id(&self.form(token.trim_matches(is_mark))),
+            _ => vocabulary.id(&spelling::fallback(token, self == Self::Cased)),
         };
         let known = vocabulary.id(&self.form(token));
         known.or_else(fallback).unwrap_or(Vocabulary::UNKNOWN)

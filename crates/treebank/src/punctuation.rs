@@ -4,7 +4,8 @@
 
 use std::str::FromStr;
 
-use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
+use grammar_core::spelling::is_punctuation;
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
 const PENN_TAGS: &str = ", . : `` '' -LRB- -RRB- $ #";
 /// From CRAFT, MASC, Keyaki, and the Penn historical, Chinese, French and German treebanks.
@@ -54,23 +55,6 @@ impl FromStr for Punctuation {
     }
 }
 
-/// Whether a token of plain text is punctuation or a currency sign, in any script.
-pub fn is_punctuation(token: &str) -> bool {
-    match token.as_bytes() {
-        // Penn's names for brackets, such as -LRB-.
-        [b'-', side, shape, b'B' | b'b', b'-'] => {
-            b"LRlr".contains(side) && b"RSCrsc".contains(shape)
-        }
-        // US$, C$.
-        [country @ .., b'$']
-            if country.len() <= 3 && country.iter().all(u8::is_ascii_alphabetic) =>
-        {
-            true
-        }
-        _ => token.chars().all(is_mark),
-    }
-}
-
 /// The words that a pause stands before, such as a comma, a dash, a quotation mark or a bracket.
 /// `positions` says where the words stand among the `tokens`; the other tokens are punctuation.
 pub fn pauses(tokens: &[&str], positions: &[usize]) -> impl Iterator<Item = u32> {
@@ -85,32 +69,9 @@ pub fn pauses(tokens: &[&str], positions: &[usize]) -> impl Iterator<Item = u32>
         .map(|(_, word)| word)
 }
 
-pub(crate) fn is_mark(character: char) -> bool {
-    match character {
-        // Unicode calls these punctuation, but they are read out as words.
-        '%' | '&' | '@' | '§' | '‰' | '％' | '＆' | '＠' | '٪' => false,
-        '`' => true,
-        _ if character.is_ascii_alphanumeric() => false,
-        _ => {
-            character.general_category_group() == GeneralCategoryGroup::Punctuation
-                || character.general_category() == GeneralCategory::CurrencySymbol
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn punctuation_is_known_by_spelling() {
-        for token in ", ... -- `` '' -LRB- -rcb- 。 「 ¿ ؟ । « $ US$ € #".split(' ') {
-            assert!(is_punctuation(token), "{token}");
-        }
-        for token in "% & + 's U.S. $5 -1 <unk> ー -ABB-".split(' ') {
-            assert!(!is_punctuation(token), "{token}");
-        }
-    }
 
     #[test]
     fn hyphens_and_currency_signs_are_no_pauses() {

@@ -139,8 +139,9 @@ impl Parser {
     }
 
     /// Cuts a text into the grammar's units: words between ASCII white space, or characters.
+    /// A grammar exported from a model that skips punctuation skips it too.
     pub fn tokens<'a>(&self, line: &'a str) -> Vec<&'a str> {
-        self.grammar.unit().tokens(line)
+        self.grammar.words_among(self.grammar.unit().tokens(line))
     }
 
     /// The most probable derivation.

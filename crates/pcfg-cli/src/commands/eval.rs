@@ -104,11 +104,10 @@ impl Args {
             if tree.is_no_parse() {
                 return tree;
             }
-            match self
-                .decode
-                .unwrap_or_default()
-                .parse(&parser, &tree.tokens().collect::<Vec<_>>())
-            {
+            let skips = parser.grammar().skips_punctuation();
+            let dropped = skips.then_some(&self.treebank.punctuation);
+            let words: Vec<_> = treebank::transform::words(&tree, dropped).collect();
+            match self.decode.unwrap_or_default().parse(&parser, &words) {
                 Ok(parse) => parse.tree,
                 Err(reason) => {
                     tracing::warn!("{}: {reason}", gold.origin(index));

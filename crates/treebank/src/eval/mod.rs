@@ -19,11 +19,13 @@
 mod align;
 mod report;
 mod sentence;
+mod symbols;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::str::FromStr;
 
+use grammar_core::Tree;
 use rayon::prelude::*;
 use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,7 @@ use crate::{Error, Punctuation, Treebank, is_punctuation};
 use report::Tally;
 pub use report::{Baselines, LabelRecall, Report, Scores};
 use sentence::Sentence;
+pub use symbols::{Alignment, Confusion, Pair};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -158,18 +161,8 @@ impl<'a> Gold<'a> {
     pub fn score(&self, predicted: &Treebank) -> Result<Report, Error> {
         let pairs = self.pair_with(predicted)?;
         let found = pairs.par_iter().map(|&(gold_index, index)| {
-            let gold = &self.sentences[gold_index];
-            let tree = clean(&predicted.trees()[index]);
-            if tree.is_no_parse() {
-                return Ok(None);
-            }
-            let is_word = align::find_words(gold, &tree).ok_or_else(|| Error::WordsDiffer {
-                gold_at: self.treebank.origin(gold_index),
-                predicted_at: predicted.origin(index),
-                gold: align::excerpt(&gold.tree),
-                predicted: align::excerpt(&tree),
-            })?;
-            Ok(Some(sentence::span_set(&tree, &is_word)))
+            let found = self.prediction(gold_index, predicted, index)?;
+            Ok(found.map(|(tree, is_word)| sentence::span_set(&tree, &is_word)))
         });
 
         let mut tally = Tally::default();
@@ -204,6 +197,27 @@ impl<'a> Gold<'a> {
             baselines: self.baselines(),
             labels: LabelRecall::ranked(labels),
         })
+    }
+
+    /// A predicted tree, with which of its tokens are the gold tree's words; `None` for no parse.
+    fn prediction(
+        &self,
+        gold_index: usize,
+        predicted: &Treebank,
+        index: usize,
+    ) -> Result<Option<(Tree, Vec<bool>)>, Error> {
+        let gold = &self.sentences[gold_index];
+        let tree = clean(&predicted.trees()[index]);
+        if tree.is_no_parse() {
+            return Ok(None);
+        }
+        let is_word = align::find_words(gold, &tree).ok_or_else(|| Error::WordsDiffer {
+            gold_at: self.treebank.origin(gold_index),
+            predicted_at: predicted.origin(index),
+            gold: align::excerpt(&gold.tree),
+            predicted: align::excerpt(&tree),
+        })?;
+        Ok(Some((tree, is_word)))
     }
 
     /// Each scored gold tree's index, with that of its prediction.
