@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 /// Entries in any one table or matrix of a step.
-const MAX_ENTRIES: usize = 1 << 29;
+pub(crate) const MAX_ENTRIES: usize = 1 << 29;
 
 /// Where a grammar's probabilities come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -70,6 +70,12 @@ pub enum Error {
     #[error("a vote averages span marginals, so it has no likeliest derivation; use --decode mbr")]
     VoteByViterbi,
 
+    #[error(
+        "a simple or rank-space model keeps its rules as factors, and has no search for the \
+         likeliest derivation; use --decode mbr, which is its default"
+    )]
+    FactoredViterbi,
+
     #[error("{} has no weights yet; finish its training with `pcfg induce --resume`", .0.display())]
     Untrained(PathBuf),
 

@@ -1,4 +1,5 @@
-//! Scalar, neural and compound PCFGs: from raw text to a trained model, and from that to trees.
+//! Scalar, neural, compound, simple and rank-space PCFGs: from raw text to a trained model, and from
+//! that to trees.
 //!
 //! ```
 //! use neural::{Backend, Config, Data, Decoder, Existing, Kind, Model, Trainer};
@@ -27,6 +28,8 @@ mod architecture;
 mod config;
 mod data;
 mod error;
+mod factored;
+mod family;
 mod focus;
 mod folder;
 mod model;

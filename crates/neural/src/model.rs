@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use chart::dense::{DenseChart, Marginals, Parse};
+use chart::dense::{Marginals, Parse};
 use grammar_core::Tree;
 use rayon::prelude::*;
 use treebank::{Encoded, Vocabulary};
 
+use crate::family::{Family, Fixed};
 use crate::folder::{self, CHECKPOINT, Manifest, Voters};
-use crate::network::{Frozen, Network, Source};
+use crate::network::Source;
 use crate::tensor_file::TensorFile;
 use crate::{Backend, Config, Error, Estimate, MAX_WORDS};
 
@@ -42,14 +43,16 @@ pub enum Unusable {
     TooLong(usize),
     #[error("the model gives this sentence no probability")]
     Impossible,
+    #[error("{}", Error::FactoredViterbi)]
+    NoViterbi,
 }
 
 /// A trained grammar with its vocabulary.
 pub struct Model {
     config: Config,
     pub(crate) vocabulary: Vocabulary,
-    network: Network,
-    frozen: Frozen,
+    network: Family,
+    frozen: Fixed,
 }
 
 impl Model {
@@ -70,7 +73,7 @@ impl Model {
             );
         }
         let file = TensorFile::read(&weights)?;
-        let network = Network::new(
+        let network = Family::new(
             backend,
             &config.model,
             vocabulary.len(),
@@ -91,7 +94,11 @@ impl Model {
 
     /// The decoder to use unless the user names one.
     pub fn default_decoder(&self) -> Decoder {
-        Decoder::Viterbi
+        if self.config.model.kind.is_factored() {
+            Decoder::MinimumRisk
+        } else {
+            Decoder::Viterbi
+        }
     }
 
     /// Whether the model reads this punctuation mark, where most ignore it.
@@ -165,10 +172,11 @@ impl Model {
         encoded: &[Encoded],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
+        if decoder == Decoder::Viterbi && self.config.model.kind.is_factored() {
+            return vec![Err(Unusable::NoViterbi); sentences.len()];
+        }
         let parses = on_usable(encoded, |sentences| match decoder {
-            Decoder::Viterbi => self
-                .network
-                .query(&self.frozen, sentences, DenseChart::viterbi),
+            Decoder::Viterbi => self.network.viterbi(&self.frozen, sentences),
             Decoder::MinimumRisk => {
                 let marginals = self.marginals(sentences).into_par_iter();
                 marginals.map(|spans| Some(spans?.minimum_risk())).collect()
@@ -183,8 +191,12 @@ impl Model {
 
     /// For sentences of two to [`MAX_WORDS`] words.
     pub(crate) fn marginals(&self, sentences: &[&[u32]]) -> Vec<Option<Marginals>> {
-        self.network
-            .query(&self.frozen, sentences, DenseChart::marginals)
+        self.network.marginals(&self.frozen, sentences, true)
+    }
+
+    /// As [`Self::marginals`], but faster, and the labels mean nothing.
+    pub(crate) fn unlabelled_marginals(&self, sentences: &[&[u32]]) -> Vec<Option<Marginals>> {
+        self.network.marginals(&self.frozen, sentences, false)
     }
 }
 

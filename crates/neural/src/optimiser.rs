@@ -9,7 +9,7 @@ use tch::{Device, Kind, Tensor};
 
 use crate::Error;
 use crate::config::Recipe;
-use crate::network::{Network, Parameter};
+use crate::network::Parameter;
 use crate::ops::{AdamStep, Backend, Form, Gradient};
 use crate::tensor_file::TensorFile;
 
@@ -59,8 +59,7 @@ impl State {
 }
 
 impl Optimiser {
-    pub fn new(recipe: &Recipe, network: &mut Network) -> Self {
-        let backend = network.backend;
+    pub fn new(recipe: &Recipe, backend: Backend, parameters: Vec<&mut Parameter>) -> Self {
         let state = |parameter: &mut Parameter| {
             let shape = parameter.value.size();
             State {
@@ -82,16 +81,15 @@ impl Optimiser {
             } else {
                 i64::MAX
             },
-            states: network.parameters().into_iter().map(state).collect(),
+            states: parameters.into_iter().map(state).collect(),
         }
     }
 
     /// Takes the `step`th step, counted from one. If the gradient is not finite, changes nothing and
     /// returns false.
     #[must_use]
-    pub fn step(&mut self, network: &mut Network, step: u64) -> bool {
+    pub fn step(&mut self, mut parameters: Vec<&mut Parameter>, step: u64) -> bool {
         let backend = self.backend;
-        let mut parameters = network.parameters();
         let take = |parameter: &mut &mut Parameter| {
             parameter
                 .gradient

@@ -7,8 +7,9 @@ use std::time::Instant;
 use chart::{Likelihood, SpanTable};
 use tch::Tensor;
 
+use crate::family::Family;
 use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASIDE, WEIGHTS};
-use crate::network::{Network, Source, StepBuffers};
+use crate::network::{Source, StepBuffers};
 use crate::optimiser::Optimiser;
 use crate::position::{EpochReport, Position};
 use crate::tensor_file::{self, TensorFile};
@@ -55,7 +56,7 @@ pub struct Trainer {
 
 struct State {
     folder: RunFolder,
-    network: Network,
+    network: Family,
     optimiser: Optimiser,
     buffers: StepBuffers,
     position: Position,
@@ -83,8 +84,8 @@ impl Trainer {
         let source = checkpoint
             .as_ref()
             .map_or(Source::Random(&mut random), Source::File);
-        let mut network = Network::new(backend, &config.model, words, source)?;
-        let mut optimiser = Optimiser::new(&config.training, &mut network);
+        let mut network = Family::new(backend, &config.model, words, source)?;
+        let mut optimiser = Optimiser::new(&config.training, backend, network.parameters());
         let mut position = Position::default();
         if let Some(checkpoint) = checkpoint {
             optimiser.restore(&checkpoint)?;
@@ -229,7 +230,7 @@ impl State {
         saves: bool,
     ) -> Result<(), Error> {
         let (mut started, step) = (Instant::now(), self.position.steps + 1);
-        let noise = random::step_noise(seed, step, batch.len() * self.network.latent);
+        let noise = random::step_noise(seed, step, batch.len() * self.network.latent());
         let loss = self
             .network
             .loss_and_gradients(batch, bonuses, &noise, &mut self.buffers);
@@ -242,7 +243,7 @@ impl State {
             self.save_checkpoint()?;
             started += paused.elapsed();
         }
-        if !self.optimiser.step(&mut self.network, step) {
+        if !self.optimiser.step(self.network.parameters(), step) {
             return Err(Error::NotFinite {
                 what: "gradient",
                 step,

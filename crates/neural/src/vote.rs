@@ -91,6 +91,9 @@ impl Vote {
         if decoder == Decoder::Viterbi && !self.is_one_grammar() {
             return Err(Error::VoteByViterbi);
         }
+        if decoder == Decoder::Viterbi && self.members[0].config().model.kind.is_factored() {
+            return Err(Error::FactoredViterbi);
+        }
         Ok(Self { decoder, ..self })
     }
 

@@ -29,7 +29,7 @@ pub struct TrainingArgs {
     /// Decides the first weights, the batches and the noise [default: 1]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Sentences in a step [default: 4]
+    /// Sentences in a step [default: 4; 16 for simple and rank]
     #[arg(long, value_name = "N")]
     pub batch_size: Option<usize>,
     /// Stop after this many steps in all
@@ -51,6 +51,10 @@ pub enum ModelKind {
     Neural,
     /// One free parameter a rule
     Scalar,
+    /// Hundreds or thousands of symbols; a parent picks its two children independently
+    Simple,
+    /// As many symbols, with the binary rules as a product of low rank
+    Rank,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -53,7 +53,8 @@ impl Teacher {
                     .collect()
             };
             let sentences: Vec<Vec<u32>> = some.iter().map(translate).collect();
-            let found = model.marginals(&Vec::from_iter(sentences.iter().map(Vec::as_slice)));
+            let found =
+                model.unlabelled_marginals(&Vec::from_iter(sentences.iter().map(Vec::as_slice)));
             for (&at, marginals) in some.iter().zip(found) {
                 tables[at] = marginals.map(|found| {
                     SpanTable::from_fn(length(&at), |span| (found.spans[span] * 255.0 + 0.5) as u8)

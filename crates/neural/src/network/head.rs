@@ -6,10 +6,11 @@
 use tch::Tensor;
 
 use super::layers::{Joint, Linear, Residual, ResidualTape};
+use super::output::OutputTape;
 use super::parameter::{Factory, Parameter, sum_over};
 use crate::Error;
+use crate::ops::Backend;
 use crate::ops::memory::Shared;
-use crate::ops::{Backend, Normaliser};
 use crate::{Architecture, Kind};
 
 pub(super) enum Head {
@@ -27,9 +28,7 @@ pub(super) struct Deep {
 /// What a deep head keeps for its backward pass.
 pub(super) struct HeadTape {
     body: [ResidualTape; 2],
-    /// By grammar, symbol and feature.
-    features: Tensor,
-    normaliser: Normaliser,
+    output: OutputTape,
 }
 
 impl Head {
@@ -104,29 +103,10 @@ impl Head {
         let (grammars, symbols, width) = joined.size3().expect("three dimensions");
         let (hidden, first) = body[0].forward(backend, joined.view([-1, width]));
         let (features, second) = body[1].forward(backend, hidden);
-        let normaliser = backend.normaliser(output, &features, for_backward);
-
         let features = features.view([grammars, symbols, width]);
-        let rows = output
-            .weight
-            .value
-            .index_select(0, wanted)
-            .view([grammars, -1, width]);
-        let mut logs = backend.products(&rows, &features.transpose(1, 2));
-        logs += output
-            .bias
-            .value
-            .index_select(0, wanted)
-            .view([grammars, -1, 1]);
-        logs -= normaliser.logs.view([grammars, 1, symbols]);
-        (
-            logs,
-            Some(HeadTape {
-                body: [first, second],
-                features,
-                normaliser,
-            }),
-        )
+        let (logs, output) = output.log_softmax(backend, features, wanted, for_backward);
+        let body = [first, second];
+        (logs, Some(HeadTape { body, output }))
     }
 
     /// Takes the gradient of the log probabilities, and returns the latent's.
@@ -138,44 +118,26 @@ impl Head {
         tape: Option<HeadTape>,
         gradient: &Tensor,
     ) -> Option<Tensor> {
-        let of_normaliser = -sum_over(gradient, 1).view(-1);
         let Deep {
             input,
             body,
             output,
         } = match self {
             Self::Free(logits) => {
+                let of_normaliser = -sum_over(gradient, 1).view(-1);
                 let mut all = logits.value.softmax(0, None) * of_normaliser;
                 logits.set_gradient(backend, all.index_add_(0, wanted, &gradient.get(0)));
                 return None;
             }
             Self::Deep(deep) => &mut **deep,
         };
-        let HeadTape {
-            body: tapes,
-            features,
-            normaliser,
-        } = tape?;
-        let (logits, mut bias) = backend.normaliser_backward(normaliser, &of_normaliser);
+        let tape = tape?;
         let (grammars, _, symbols) = gradient.size3().expect("three dimensions");
-        for (grammar, wanted) in (0..).zip(wanted.chunk(grammars, 0)) {
-            let _ = logits.narrow(1, grammar * symbols, symbols).index_add_(
-                0,
-                &wanted,
-                &gradient.get(grammar),
-            );
-        }
-        output.bias.set_gradient(
-            backend,
-            bias.index_add_(0, wanted, &sum_over(gradient, 2).view(-1)),
-        );
-        let mut hidden = output
-            .weight
-            .backward(backend, &features.flatten(0, 1), &logits.tr());
-        for (layer, tape) in body.iter_mut().zip(&tapes).rev() {
+        let mut hidden = output.log_softmax_backward(backend, wanted, tape.output, gradient);
+        for (layer, tape) in body.iter_mut().zip(&tape.body).rev() {
             hidden = layer.backward(backend, tape, &hidden);
         }
-        let joined = hidden.view_as(&features);
+        let joined = hidden.view([grammars, symbols, -1]);
         input.backward(
             backend,
             latent,

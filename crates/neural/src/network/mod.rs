@@ -5,10 +5,12 @@
 //! operations, and would allocate every gradient anew at each step.
 
 mod encoder;
+mod factored;
 mod head;
 mod inference;
 mod layers;
 mod lstm;
+mod output;
 mod parameter;
 mod rules;
 mod step;
@@ -18,6 +20,7 @@ mod tests;
 
 use chart::dense::Shape;
 
+pub(crate) use factored::FactoredNetwork;
 pub use inference::Estimate;
 pub(crate) use inference::Frozen;
 pub(crate) use layers::Linear;

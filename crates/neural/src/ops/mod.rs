@@ -4,11 +4,13 @@
 //! which runs on any device, and a fused form for the processor, which is tested against it.
 
 mod adam;
+mod cells;
 mod gradient;
 mod lstm_cell;
 pub(crate) mod memory;
 mod normaliser;
 mod product;
+mod rows;
 pub(crate) mod softmax;
 mod vector;
 
@@ -18,12 +20,14 @@ use chart::kernels::Isa;
 use tch::{Device, Kind, Tensor};
 
 pub(crate) use adam::AdamStep;
+pub(crate) use cells::{Cells, Spans};
 pub(crate) use gradient::{Form, Gradient};
 pub(crate) use normaliser::Normaliser;
+pub(crate) use product::Operand;
 
 use crate::Error;
 
-/// Where and how the networks run. The chart always runs on the processor.
+/// Where and how the networks run. The dense chart always runs on the processor.
 #[derive(Clone, Copy, Debug)]
 pub struct Backend(Choice);
 

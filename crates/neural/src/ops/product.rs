@@ -6,7 +6,7 @@ use chart::kernels::{Isa, Matrix, MatrixMut, Packed, Semiring, Update, packed_pr
 use rayon::prelude::*;
 use tch::Tensor;
 
-use super::memory::{floats_mut, matrix};
+use super::memory::{Shared, floats_mut, matrix};
 use super::{Backend, Choice};
 
 /// Rows of a tall product that are computed at once, while the next ones are fetched.
@@ -20,7 +20,44 @@ const DEPTH_PART: usize = 2048;
 /// Failing that it is cut in two, if it has this many multiplications.
 const WORTH_HALVING: usize = 1 << 23;
 
+/// The right operand of many products, each of which runs on the calling thread.
+pub(crate) struct Operand<'a> {
+    backend: Backend,
+    source: Shared,
+    packed: Option<Packed<'a>>,
+}
+
+impl Operand<'_> {
+    pub fn multiply(&self, left: &Tensor) -> Tensor {
+        let mut out = self.backend.empty(&[left.size()[0], self.source.size()[1]]);
+        self.multiply_into(&mut out, left);
+        out
+    }
+
+    pub fn multiply_into(&self, out: &mut Tensor, left: &Tensor) {
+        match &self.packed {
+            Some(right) => slice_product(Update::Set, floats_mut(out), matrix(left), 0, right, &[]),
+            None => drop(left.mm_out(out, &self.source)),
+        }
+    }
+}
+
 impl Backend {
+    pub(crate) fn operand(self, source: &Tensor, transposed: bool) -> Operand<'_> {
+        let pack = |isa| match transposed {
+            true => Packed::new(isa, matrix(source).transposed()),
+            false => Packed::new(isa, matrix(source)),
+        };
+        Operand {
+            backend: self,
+            source: Shared(source.transpose(0, transposed.into())),
+            packed: match self.0 {
+                Choice::Fused(isa) => Some(pack(isa)),
+                Choice::Torch(_) => None,
+            },
+        }
+    }
+
     pub(crate) fn product(self, left: &Tensor, right: &Tensor) -> Tensor {
         let mut out = self.empty(&[left.size()[0], right.size()[1]]);
         self.product_into(Update::Set, &mut out, left, right);

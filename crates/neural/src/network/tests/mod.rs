@@ -1,4 +1,5 @@
 mod baseline;
+mod factored;
 mod reference;
 
 use std::collections::HashMap;
@@ -158,7 +159,7 @@ fn the_optimiser_matches_libtorchs_adam() {
     };
     for backend in backends() {
         let mut network = network(backend, &sizes, vocabulary);
-        let mut optimiser = Optimiser::new(&recipe, &mut network);
+        let mut optimiser = Optimiser::new(&recipe, backend, network.parameters());
         let first = weights(&mut network);
         let store = tch::nn::VarStore::new(Device::Cpu);
         let theirs: HashMap<_, _> = first
@@ -187,7 +188,7 @@ fn the_optimiser_matches_libtorchs_adam() {
                 &network.parameters().into_iter().map(term).sum(),
                 recipe.clip,
             );
-            assert!(optimiser.step(&mut network, step));
+            assert!(optimiser.step(network.parameters(), step));
         }
         for (name, value) in weights(&mut network) {
             assert_close(

@@ -15,6 +15,8 @@ pub fn config(args: &Args, global: &Global) -> Result<Config> {
         ModelKind::Compound => Kind::Compound,
         ModelKind::Neural => Kind::Neural,
         ModelKind::Scalar => Kind::Scalar,
+        ModelKind::Simple => Kind::Simple,
+        ModelKind::Rank => Kind::Rank,
     });
     let defaults = Config::of_kind(kind.unwrap_or_default());
     let mut config = match &options.config {
