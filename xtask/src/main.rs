@@ -1,5 +1,5 @@
-//! Chores around the product: set-up, corpora, the demo, tests and benchmarks.
-//! It drives the `pcfg` binary and knows none of the crates.
+//! Chores around the product: set-up, corpora, the demo, tests, experiments and benchmarks.
+//! It drives the `pcfg` binary and uses no crate but `report`, for pictures.
 
 mod bench;
 mod corpora;
@@ -9,6 +9,7 @@ mod download;
 mod layers;
 mod libtorch;
 mod python;
+mod reproduce;
 mod shell;
 
 use std::process::ExitCode;
@@ -19,7 +20,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(
     bin_name = "cargo xtask",
-    about = "Set-up, corpora, the demo, tests and benchmarks"
+    about = "Set-up, corpora, the demo, tests, experiments and benchmarks"
 )]
 enum Task {
     /// Put libtorch in .libtorch, unless LIBTORCH names another
@@ -38,6 +39,8 @@ enum Task {
     },
     /// Download the corpora in corpora/manifest.toml and prepare them under data/
     Corpora(corpora::Args),
+    /// Train each system with several seeds, and write the paper's F1 table
+    Reproduce(Box<reproduce::Args>),
     /// Measure speed and memory, beside peers where they are given
     Bench(bench::Args),
 }
@@ -67,6 +70,7 @@ fn run(task: Task) -> Result<()> {
             python::test()
         }
         Task::Corpora(args) => args.prepare().map(drop),
+        Task::Reproduce(args) => args.run(),
         Task::Bench(args) => args.run(),
     }
 }

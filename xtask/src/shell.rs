@@ -2,10 +2,11 @@
 
 use std::env;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// The repository.
 pub fn root() -> &'static Path {
@@ -72,6 +73,18 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// The same, but standard error is shown only if the command fails, as the error.
+pub fn capture(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| cannot_start(command))?;
+    if !output.status.success() {
+        match String::from_utf8_lossy(&output.stderr).split_once("error: ") {
+            Some((_, message)) => bail!("{}", message.trim()),
+            None => bail!("`{}` failed ({})", show(command), output.status),
+        }
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 pub fn cannot_start(command: &Command) -> String {
     format!("cannot start {}", command.get_program().display())
 }
@@ -96,11 +109,51 @@ pub fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Writes a file, and its folder, so that an interruption leaves no half of it.
+/// Writes a file, and its folder, so that neither an interruption nor another writer leaves half of it.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let partial = path.with_added_extension("partial");
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        // `create_new` gives the usual permissions, where a temporary file would be private.
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(contents.as_ref())?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Opens an empty file to take a lock on.
+pub fn lock_file(path: &Path) -> Result<fs::File> {
     fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(&partial, contents))
-        .and_then(|()| fs::rename(&partial, path))
+        .and_then(|()| fs::File::create(path))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn markdown_table<'a>(
+    header: impl AsRef<[&'a str]>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
+    let header = header.as_ref();
+    let top = format!(
+        "| {} |\n{}|\n",
+        header.join(" | "),
+        "|---".repeat(header.len())
+    );
+    rows.fold(top, |table, row| table + "| " + &row.join(" | ") + " |\n")
+}
+
+pub fn processor() -> String {
+    let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = info
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    model
+        .map_or(env::consts::ARCH, |(_, name)| name.trim())
+        .into()
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -5,7 +5,6 @@ mod induction;
 mod masks;
 mod measure;
 
-use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -80,7 +79,11 @@ impl Args {
             binary: shell::build_pcfg(suites.iter().any(|suite| suite.needs_libtorch))?,
             scratch: tempfile::tempdir()?,
         };
-        println!("Medians of {} round(s) on {}", self.rounds, processor());
+        println!(
+            "Medians of {} round(s) on {}",
+            self.rounds,
+            shell::processor()
+        );
         for suite in suites {
             println!("\n## {}", suite.name);
             (suite.run)(&bench)?;
@@ -111,18 +114,6 @@ impl Bench<'_> {
 
 /// Prints a Markdown table.
 fn print_table<const N: usize>(header: [&str; N], rows: &[[String; N]]) {
-    println!("\n| {} |\n{}|", header.join(" | "), "|---".repeat(N));
-    for row in rows {
-        println!("| {} |", row.join(" | "));
-    }
-}
-
-fn processor() -> String {
-    let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = info
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-    model
-        .map_or(std::env::consts::ARCH, |(_, name)| name.trim())
-        .into()
+    let rows = rows.iter().map(|row| row.to_vec());
+    print!("\n{}", shell::markdown_table(header, rows));
 }

@@ -38,6 +38,12 @@ pub struct Args {
     /// How to count spans: standard, or kim to copy the compound PCFG paper's script
     #[arg(long, value_name = "NAME", default_value = "standard")]
     pub protocol: Protocol,
+    /// Score PRED against these trees for the same sentences, to see how far two parsers agree
+    #[arg(long, value_name = "TREES", conflicts_with = "evalb")]
+    pub agreement: Option<PathBuf>,
+    /// Write the predicted trees to this file too
+    #[arg(long, value_name = "FILE")]
+    pub save_trees: Option<PathBuf>,
     /// Print the figures as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -73,8 +79,9 @@ impl Args {
         } else {
             Treebank::read_for(&self.predicted, &gold, &options)?
         };
+        self.save(&predicted)?;
         match &self.evalb {
-            None => self.print(&self.prepare(&gold)?.score(&predicted)?),
+            None => self.run_unlabelled(global, &gold, &self.prepare(&gold)?, &predicted),
             Some(file) => self.run_evalb(global, file.as_ref(), &gold, &predicted),
         }
     }
@@ -93,7 +100,39 @@ impl Args {
         let treebank = Treebank::read(&[&self.gold], &self.treebank.options(global))?;
         let gold = self.prepare(&treebank)?;
         let predicted = Treebank::from_trees("the model's output", parse(&gold.tokens())?);
-        self.print(&gold.score(&predicted)?)
+        self.save(&predicted)?;
+        self.run_unlabelled(global, &treebank, &gold, &predicted)
+    }
+
+    fn save(&self, predicted: &Treebank) -> Result<()> {
+        let Some(path) = &self.save_trees else {
+            return Ok(());
+        };
+        let target = path.canonicalize().ok();
+        let mut inputs = [&self.gold, &self.predicted]
+            .into_iter()
+            .chain(&self.agreement);
+        ensure!(
+            target.is_none() || inputs.all(|input| input.canonicalize().ok() != target),
+            "{} is an input; give --save-trees another file",
+            path.display()
+        );
+        let lines = predicted.trees().iter().map(|tree| format!("{tree}\n"));
+        files::write(Some(path), lines.collect::<String>())
+    }
+
+    fn run_unlabelled(
+        &self,
+        global: &Global,
+        treebank: &Treebank,
+        gold: &Gold,
+        predicted: &Treebank,
+    ) -> Result<()> {
+        let Some(path) = &self.agreement else {
+            return self.print(&gold.score(predicted)?);
+        };
+        let other = Treebank::read_for(path, treebank, &self.treebank.options(global))?;
+        self.print(&gold.agreement(predicted, &other)?)
     }
 
     fn parse_with_grammar(&self, global: &Global, gold: &Treebank) -> Result<Treebank> {

@@ -11,6 +11,7 @@ mod reestimate;
 pub mod sample;
 pub mod score;
 pub mod sentences;
+pub mod settings;
 pub mod stats;
 
 use std::process::ExitCode;
@@ -33,6 +34,7 @@ pub enum Command {
     Eval(eval::Args),
     Extract(extract::Args),
     Sentences(sentences::Args),
+    Settings(settings::Args),
 }
 
 impl Command {
@@ -43,6 +45,7 @@ impl Command {
             Self::Parse(args) => args.grammars.iter().any(|path| is_network(path)),
             Self::Score(args) => is_network(&args.grammar),
             Self::Eval(args) => args.is_model(),
+            Self::Settings(_) => true,
             _ => false,
         }
     }
@@ -60,6 +63,7 @@ impl Command {
             Self::Eval(args) => args.run(global)?,
             Self::Extract(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,
+            Self::Settings(_) => return crate::handover::run(),
         }
         Ok(ExitCode::SUCCESS)
     }

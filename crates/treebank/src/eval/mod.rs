@@ -157,19 +157,44 @@ impl<'a> Gold<'a> {
         }
     }
 
-    /// Scores a tree for each gold tree, or for each scored one, with or without punctuation.
-    pub fn score(&self, predicted: &Treebank) -> Result<Report, Error> {
+    /// The predicted spans of each scored sentence; none where it has no parse.
+    fn predicted_spans(
+        &self,
+        predicted: &Treebank,
+    ) -> Result<Vec<Option<Vec<Range<usize>>>>, Error> {
         let pairs = self.pair_with(predicted)?;
         let found = pairs.par_iter().map(|&(gold_index, index)| {
             let found = self.prediction(gold_index, predicted, index)?;
             Ok(found.map(|(tree, is_word)| sentence::span_set(&tree, &is_word)))
         });
+        // In order, so that the error is always that of the first sentence.
+        found.collect::<Vec<_>>().into_iter().collect()
+    }
 
+    /// The F1 between two parsers' trees. The gold trees only say which tokens are words, and a
+    /// sentence that either left without a parse scores zero.
+    pub fn agreement(&self, one: &Treebank, other: &Treebank) -> Result<Scores, Error> {
+        let mut tally = Tally::default();
+        let (one, other) = (self.predicted_spans(one)?, self.predicted_spans(other)?);
+        for pair in one.into_iter().zip(other) {
+            match pair {
+                (Some(one), Some(other)) => {
+                    let shared = one.iter().filter(|span| sentence::contains(&other, span));
+                    tally.add(shared.count() as f64, one.len(), other.len());
+                }
+                (one, other) => tally.add_failure(one.or(other).map_or(0, |spans| spans.len())),
+            }
+        }
+        Ok(tally.scores())
+    }
+
+    /// Scores a tree for each gold tree, or for each scored one, with or without punctuation.
+    pub fn score(&self, predicted: &Treebank) -> Result<Report, Error> {
+        let found = self.predicted_spans(predicted)?;
         let mut tally = Tally::default();
         let mut labels: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
         let mut no_parse = 0;
-        for (spans, gold) in found.collect::<Vec<_>>().into_iter().zip(self.scored()) {
-            let spans: Option<Vec<_>> = spans?;
+        for (spans, gold) in found.iter().zip(self.scored()) {
             let has = |span| {
                 spans
                     .as_ref()
@@ -191,8 +216,8 @@ impl<'a> Gold<'a> {
         Ok(Report {
             predicted: tally.scores(),
             protocol: self.protocol,
-            sentences: pairs.len(),
-            skipped: self.sentences.len() - pairs.len(),
+            sentences: found.len(),
+            skipped: self.sentences.len() - found.len(),
             no_parse,
             baselines: self.baselines(),
             labels: LabelRecall::ranked(labels),

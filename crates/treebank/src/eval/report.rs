@@ -103,6 +103,13 @@ fn f1(matched: f64, spans: usize) -> f64 {
     }
 }
 
+impl fmt::Display for Scores {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (sentence, corpus) = (self.sentence_f1, self.corpus_f1);
+        writeln!(out, "Sentence F1 {sentence:.1}, corpus F1 {corpus:.1}")
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(

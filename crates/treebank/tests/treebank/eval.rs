@@ -154,3 +154,16 @@ proptest! {
         prop_assert_eq!(baselines.binarised_gold.sentence_f1, scores.into_iter().fold(0.0, f64::max));
     }
 }
+
+#[test]
+fn agreement_ignores_the_gold_spans_and_the_punctuation() {
+    let treebank = trees(GOLD);
+    let gold = Gold::new(&treebank, &Default::default(), Protocol::Kim).unwrap();
+    let left = trees("(X (X (X (X The dog ,) owed) $ 5) dollars .)");
+    // One of three spans and one of one: "The dog owed".
+    for (other, f1) in [("(X (X The dog owed) 5 dollars)", 50.0), ("(())", 0.0)] {
+        let other = trees(other);
+        assert_eq!(gold.agreement(&left, &other).unwrap().sentence_f1, f1);
+        assert_eq!(gold.agreement(&other, &left).unwrap().corpus_f1, f1);
+    }
+}

@@ -4,6 +4,7 @@ mod apply;
 mod configure;
 mod induce;
 mod progress;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
             Command::Parse(args) => apply::parse(args, global)?,
             Command::Score(args) => apply::score(args, global)?,
             Command::Eval(args) => apply::eval(args, global)?,
+            Command::Settings(args) => settings::run(args, global)?,
             command => return command.run(global),
         }
         Ok(ExitCode::SUCCESS)
