@@ -6,11 +6,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde_json::Value;
 
 use super::Grid;
-use super::pcfg::{self, Evaluation};
 use super::record::{self, Change, Failure, Inputs, Progress, Record};
-use super::systems::{Decoder, System};
+use super::systems::{Output, System};
 use crate::shell;
 
 const MODEL: &str = "model";
@@ -85,8 +85,8 @@ impl Job<'_> {
     }
 
     /// The trees that it predicted for the test sentences.
-    pub fn trees(&self, decoder: Decoder) -> PathBuf {
-        self.file(&format!("{}.trees", decoder.name()))
+    pub fn trees(&self, output: Output) -> PathBuf {
+        self.file(&format!("{}.trees", output.name()))
     }
 
     pub fn state(&self) -> State {
@@ -222,9 +222,9 @@ impl Job<'_> {
     /// False if training was asked to stop.
     fn train(&self) -> Result<bool> {
         let mut induce = self.grid.pcfg.induce(&self.grid.corpus, &self.file(MODEL));
-        if let Some(config) = &self.system.config {
-            induce.arg("--config").arg(config);
-        }
+        let is_recipe = self.system.recipe.is_some();
+        induce.arg(if is_recipe { "--recipe" } else { "--config" });
+        induce.arg(self.system.file());
         induce.args(["--seed", &self.seed.to_string()]);
         induce.args(&self.inputs.options);
         // A grid runs for hours, and the file may have been edited since it began.
@@ -247,26 +247,36 @@ impl Job<'_> {
     }
 
     fn finish(&self, progress: &Progress) -> Result<State> {
-        let (corpus, model) = (&self.grid.corpus, self.file(MODEL));
-        let scores = self.system.decoders.iter().map(|&decoder| {
-            let mut eval = self.grid.pcfg.eval(corpus, &corpus.test, &model);
-            eval.args(["--decode", decoder.name(), "--save-trees"]);
-            let evaluation: Evaluation = pcfg::json(eval.arg(self.trees(decoder)))?;
-            Ok((decoder, evaluation.scores()))
+        let (grid, model) = (self.grid, self.file(MODEL));
+        let manifest: Value = serde_json::from_str(&shell::read(&model.join("model.json"))?)?;
+        let plan = &manifest["plan"];
+        let single = model.join(plan["vote"]["members"][0].as_str().unwrap_or_default());
+        let prior = [
+            &plan["branching"],
+            &manifest["config"]["focus"]["branching"],
+        ];
+        let prior = prior.into_iter().find_map(Value::as_str).unwrap_or("none");
+        let scores = self.system.rows.iter().map(|&output| {
+            let model = if output == Output::Single {
+                &single
+            } else {
+                &model
+            };
+            let scores = grid
+                .pcfg
+                .test(&grid.corpus, model, output, &self.trees(output))?;
+            Ok((output, scores))
         });
-        let curve = record::curve(&model)?;
-        // As in training, an early stop competes only while it is the latest.
-        let kept = curve.iter().filter(|epoch| epoch.complete);
-        let kept = kept.chain(curve.last()).map(|epoch| epoch.valid_perplexity);
-        let seconds = curve
-            .iter()
-            .enumerate()
-            .filter(|(at, epoch)| epoch.complete || at + 1 == curve.len())
-            .map(|(_, epoch)| epoch.train_seconds + epoch.valid_seconds);
+        let (curve, single_curve) = (record::curve(&model)?, record::curve(&single)?);
+        let kept = record::standing(&single_curve).map(|epoch| epoch.valid_perplexity);
+        let seconds =
+            record::standing(&curve).map(|epoch| epoch.train_seconds + epoch.valid_seconds);
+        let seconds = seconds.chain(curve.iter().filter_map(|epoch| epoch.teaching_seconds));
         let record = Record {
             system: self.system.name.clone(),
             seed: self.seed,
             scores: scores.collect::<Result<_>>()?,
+            prior: prior.into(),
             perplexity: kept.min_by(f64::total_cmp),
             minutes: seconds.sum::<f64>() / 60.0,
             curve,
@@ -285,7 +295,8 @@ impl Job<'_> {
         let files = corpus.train.iter().chain(&corpus.valid);
         let files = files.chain([&corpus.test, &self.grid.pcfg.binary]);
         let folders = files
-            .chain(&self.system.config)
+            .map(PathBuf::as_path)
+            .chain([self.system.file()])
             .filter_map(|file| file.parent());
         let mut folders: Vec<&Path> = folders.chain([&*self.grid.folder]).collect();
         folders.retain(|folder| folder.file_name().is_some());

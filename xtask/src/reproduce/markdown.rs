@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::pcfg::LABELS;
 use super::record::Record;
-use super::systems::Decoder;
+use super::systems::Output;
 use super::table::{JobRow, Row, Table};
 use crate::shell::markdown_table;
 
@@ -54,7 +54,7 @@ impl Table {
             main = markdown_table(MAIN, self.rows.iter().map(main_cells)),
             recall = markdown_table(
                 [
-                    &["System", "Decoder", "Prior", "Seeds"],
+                    &["System", "Decoding", "Prior", "Seeds"],
                     &LABELS[..],
                     &["Agreement"]
                 ]
@@ -68,7 +68,7 @@ impl Table {
 
 const MAIN: [&str; 12] = [
     "System",
-    "Decoder",
+    "Decoding",
     "Prior",
     "Seeds",
     "Sentence F1",
@@ -120,7 +120,7 @@ fn heading(row: &Row) -> Vec<String> {
         all if all == finished => all.to_string(),
         all => format!("**{finished} of {all} seeds** ({})", others.join(", ")),
     };
-    let decoder = row.decoder.map_or("", Decoder::title);
+    let decoder = row.output.map_or("", Output::title);
     let prior = row.prior.as_deref().unwrap_or_default();
     vec![text(&row.title), decoder.into(), text(prior), seeds]
 }
@@ -162,8 +162,8 @@ fn job_cells(job: &JobRow) -> Vec<String> {
         if let Some(epochs) = record.inherited() {
             cells[1] += &format!("; took up a run with {epochs} epoch(s) done");
         }
-        let f1 = |decoder| Some(record.scores.get(&decoder)?.f1.sentence_f1);
-        let figures = [f1(Decoder::Viterbi), f1(Decoder::Mbr), record.perplexity];
+        let f1 = |output| Some(record.scores.get(&output)?.f1.sentence_f1);
+        let figures = [f1(Output::Viterbi), f1(Output::Mbr), record.perplexity];
         cells.extend(figures.map(figure));
         cells.push(format!("{:.1} ({})", record.minutes, record.workers()));
         cells.extend(origin(record));

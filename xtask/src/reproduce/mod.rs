@@ -43,12 +43,15 @@ pub struct Args {
     /// The list of systems [default: configs/systems.toml]
     #[arg(long, value_name = "FILE")]
     list: Option<PathBuf>,
-    /// Run only these systems
+    /// Run these systems [default: all that are not optional]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     systems: Vec<String>,
     /// Run only these seeds
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     seeds: Vec<u64>,
+    /// The prior of the systems that have one [default: as in the list]
+    #[arg(long, value_name = "WAY", value_parser = ["right", "left", "auto"])]
+    branching: Option<String>,
     /// Run one job, such as neural-2, and build no table
     #[arg(long, value_name = "NAME", conflicts_with = "table")]
     job: Option<String>,
@@ -115,11 +118,10 @@ pub struct Grid {
 
 impl Grid {
     fn inputs_of(&self, system: &System) -> Result<Inputs> {
-        let settings = system.config.as_ref().map(|file| self.pcfg.settings(file));
         Ok(Inputs {
-            settings: settings.transpose()?,
-            options: system.options.clone(),
-            decoders: system.decoders.clone(),
+            settings: self.pcfg.settings(system.file(), system.recipe.is_some())?,
+            options: system.options(),
+            rows: system.rows.clone(),
             data: self.corpus.data.clone(),
         })
     }
@@ -163,7 +165,8 @@ impl Args {
         }
 
         // First, so that unreadable trees cost seconds rather than hours.
-        let mut table = Table::new(&grid, self.quick, Row::of_trees(&grid, &self.trees)?)?;
+        grid.pcfg.score_trees(&grid.corpus, &grid.corpus.test)?;
+        let others = Row::of_trees(&grid, &self.trees)?;
         let mut outcome = Ok(());
         if self.slurm {
             jobs.retain(|job| !matches!(job.state(), State::Finished(_)));
@@ -176,7 +179,7 @@ impl Args {
         // Under a lock, so that the last of two processes to write has seen all that both did.
         let lock = shell::lock_file(&grid.folder.join(".lock"))?;
         let _ = lock.lock();
-        systems.iter().try_for_each(|jobs| table.add(jobs))?;
+        let table = Table::new(&grid, self.quick, &systems, others)?;
         table.write(&grid.folder)?;
         if self.docs {
             table.write(&shell::root().join("docs/results").join(&grid.corpus.name))?;
@@ -192,6 +195,9 @@ impl Args {
         };
         let mut list = List::read(&in_repository(&self.list, "configs/systems.toml"))?;
         let corpus = self.corpus.open()?;
+        for system in list.systems.iter_mut().filter(|system| system.has_prior()) {
+            system.prior = self.branching.clone().unwrap_or(system.prior.clone());
+        }
         let mut name = corpus.name.clone();
         if self.quick {
             list.shorten();
@@ -242,15 +248,22 @@ impl Args {
         };
         let shown = all.iter().filter(|system| match &self.job {
             Some(job) => (1..=system.seeds).any(|seed| system.job_name(seed) == *job),
-            None => allows(&self.systems, &system.name) || is_begun(system),
+            None => self.names(system) || is_begun(system),
         });
         Ok(shown.collect())
     }
 
+    fn names(&self, system: &System) -> bool {
+        self.systems.contains(&system.name) || self.systems.is_empty() && !system.optional
+    }
+
     fn chooses(&self, job: &Job) -> bool {
-        allows(&self.systems, &job.system.name)
-            && allows(&self.seeds, &job.seed)
-            && allows(self.job.as_slice(), &job.name())
+        match &self.job {
+            Some(name) => *name == job.name(),
+            None => {
+                self.names(job.system) && (self.seeds.is_empty() || self.seeds.contains(&job.seed))
+            }
+        }
     }
 
     /// One job's failure does not stop the others.
@@ -289,9 +302,4 @@ impl Args {
         );
         Ok(())
     }
-}
-
-/// An empty choice allows everything.
-fn allows<T: PartialEq>(choice: &[T], item: &T) -> bool {
-    choice.is_empty() || choice.contains(item)
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::corpus::Corpus;
+use super::systems::Output;
 use crate::shell;
 
 pub struct Pcfg {
@@ -67,9 +68,10 @@ impl Pcfg {
         command
     }
 
-    /// Every setting that a configuration file stands for, defaults included.
-    pub fn settings(&self, config: &Path) -> Result<Value> {
-        let text = shell::capture(self.command("settings").arg(config))?;
+    /// Every setting that a configuration or a recipe stands for, defaults included.
+    pub fn settings(&self, file: &Path, is_recipe: bool) -> Result<Value> {
+        let mut command = self.command("settings");
+        let text = shell::capture(command.args(is_recipe.then_some("--recipe")).arg(file))?;
         Ok(toml::from_str(&text)?)
     }
 
@@ -77,7 +79,7 @@ impl Pcfg {
     pub fn complete(&self, settings: &Value) -> Result<Value> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, toml::to_string(settings)?)?;
-        self.settings(file.path())
+        self.settings(file.path(), settings.get("stage").is_some())
     }
 
     pub fn induce(&self, corpus: &Corpus, model: &Path) -> Command {
@@ -91,25 +93,48 @@ impl Pcfg {
         command
     }
 
-    /// Scores a model or trees against `gold`, which is read as the corpus is.
-    pub fn eval(&self, corpus: &Corpus, gold: &Path, predicted: &Path) -> Command {
+    /// Scores a model or trees against the test trees.
+    fn eval(&self, corpus: &Corpus, predicted: &Path) -> Command {
         let mut command = self.command("eval");
-        command.args([gold, predicted]).args(&corpus.data.reading);
+        command.arg(&corpus.test).arg(predicted);
         command.args(["--json", "--protocol", &corpus.data.protocol]);
-        command.args(["--device", &self.device]);
+        command.args(&corpus.data.reading);
         command
     }
 
+    /// Has a model parse the test sentences into the file `trees`, and scores those.
+    pub fn test(
+        &self,
+        corpus: &Corpus,
+        model: &Path,
+        output: Output,
+        trees: &Path,
+    ) -> Result<Scores> {
+        let decoding = ["--device", &self.device, "--decode", output.decoder()];
+        if output != Output::WordsOnly {
+            let mut eval = self.eval(corpus, model);
+            let evaluation: Evaluation = json(eval.args(decoding).arg("--save-trees").arg(trees))?;
+            return Ok(evaluation.scores());
+        }
+        let (mut sentences, text) = (self.command("sentences"), tempfile::NamedTempFile::new()?);
+        sentences.arg(&corpus.test).args(&corpus.data.reading);
+        std::fs::write(&text, shell::capture(sentences.arg("--words-only"))?)?;
+        let mut parse = self.command("parse");
+        parse.arg(model).args(decoding).arg("-i").arg(text.path());
+        shell::write(trees, shell::capture(&mut parse)?)?;
+        Ok(self.score_trees(corpus, trees)?.scores())
+    }
+
     pub fn score_trees(&self, corpus: &Corpus, trees: &Path) -> Result<Evaluation> {
-        json(&mut self.eval(corpus, &corpus.test, trees))
+        json(&mut self.eval(corpus, trees))
     }
 
     pub fn agreement(&self, corpus: &Corpus, one: &Path, other: &Path) -> Result<F1> {
-        let mut eval = self.eval(corpus, &corpus.test, one);
+        let mut eval = self.eval(corpus, one);
         json(eval.arg("--agreement").arg(other))
     }
 }
 
-pub fn json<T: serde::de::DeserializeOwned>(command: &mut Command) -> Result<T> {
+fn json<T: serde::de::DeserializeOwned>(command: &mut Command) -> Result<T> {
     Ok(serde_json::from_str(&shell::capture(command)?)?)
 }

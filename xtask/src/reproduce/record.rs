@@ -1,6 +1,7 @@
 //! What a job stores: what it was asked, where it ran, and what came out. No file here holds a path.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 use super::corpus::{Data, checksum};
 use super::pcfg::{Pcfg, Scores};
-use super::systems::Decoder;
+use super::systems::Output;
 use crate::shell;
 
 const FORMAT: u32 = 1;
@@ -20,10 +21,10 @@ const FORMAT: u32 = 1;
 /// All that decides a job's result, but for its seed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
-    /// The configuration file, with its defaults filled in.
-    pub settings: Option<Value>,
+    /// The configuration or the recipe, with its defaults filled in.
+    pub settings: Value,
     pub options: Vec<String>,
-    pub decoders: Vec<Decoder>,
+    pub rows: Vec<Output>,
     pub data: Data,
 }
 
@@ -38,22 +39,22 @@ pub struct Change {
 impl Inputs {
     pub fn change_from(&self, earlier: &Self, pcfg: &Pcfg) -> Option<Change> {
         let (now, then) = (&self.data, &earlier.data);
-        let settings = match (&self.settings, &earlier.settings) {
-            (now, then) if now == then => None,
-            (Some(now), Some(then)) => {
-                let completed = pcfg.complete(then);
-                difference("", now, completed.as_ref().unwrap_or(then))
-            }
-            _ => Some("the configuration changed".into()),
-        };
+        let settings = difference("", &self.settings, &earlier.settings).and_then(|found| {
+            let completed = pcfg.complete(&earlier.settings);
+            completed.map_or(Some(found), |then| difference("", &self.settings, &then))
+        });
         let changes = [
-            (self.options != earlier.options, "the options", false),
+            (
+                self.options != earlier.options,
+                "the options or the prior",
+                false,
+            ),
             (now.train != then.train, "the training text", false),
             (now.valid != then.valid, "the validation text", false),
             (now.reading != then.reading, "the corpus's options", false),
             (now.test != then.test, "the test trees", true),
             (now.protocol != then.protocol, "the protocol", true),
-            (self.decoders != earlier.decoders, "the decoders", true),
+            (self.rows != earlier.rows, "the rows", true),
         ];
         let changes = changes.into_iter().filter(|change| change.0);
         let changes = changes.map(|(_, what, keeps)| (format!("{what} changed"), keeps));
@@ -65,14 +66,21 @@ impl Inputs {
 
 /// The first setting that differs and bears on the result.
 fn difference(key: &str, now: &Value, then: &Value) -> Option<String> {
-    let (Some(tables), Some(earlier)) = (now.as_object(), then.as_object()) else {
-        let differs = now != then && key != "training.checkpoint_seconds";
-        return differs.then(|| format!("`{key}` was {then} and is now {now}"));
+    let inside = |inner: &dyn Display, now, then| {
+        difference(format!("{key}.{inner}").trim_start_matches('.'), now, then)
     };
-    tables.keys().chain(earlier.keys()).find_map(|inner| {
-        let path = format!("{key}.{inner}");
-        difference(path.trim_start_matches('.'), &now[inner], &then[inner])
-    })
+    match (now, then) {
+        _ if now == then || key.ends_with("training.checkpoint_seconds") => None,
+        (Value::Object(keys), Value::Object(earlier)) => {
+            let mut keys = keys.keys().chain(earlier.keys());
+            keys.find_map(|inner| inside(inner, &now[inner], &then[inner]))
+        }
+        (Value::Array(items), Value::Array(earlier)) if items.len() == earlier.len() => {
+            (0..items.len()).find_map(|at| inside(&(at + 1), &now[at], &then[at]))
+        }
+        (Value::Array(_), _) => Some(format!("`{key}` has another length")),
+        _ => Some(format!("`{key}` was {then} and is now {now}")),
+    }
 }
 
 /// One process's work on a job. A job that was stopped and taken up again has several.
@@ -128,10 +136,12 @@ pub struct Failure {
 pub struct Record {
     pub system: String,
     pub seed: u64,
-    pub scores: BTreeMap<Decoder, Scores>,
-    /// On the validation text, of the model that was kept.
+    pub scores: BTreeMap<Output, Scores>,
+    /// The one that was used, so never `auto`.
+    pub prior: String,
+    /// On the validation text, of the model that was kept; for a recipe, of its first member.
     pub perplexity: Option<f64>,
-    /// Of training and validation.
+    /// Of training and validation, and of teachers' parsing.
     pub minutes: f64,
     pub curve: Vec<Epoch>,
     pub inputs: Inputs,
@@ -164,6 +174,11 @@ impl Record {
 /// A line of a model's `metrics.jsonl`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Epoch {
+    /// Only in a recipe's folder, as is `teaching_seconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teaching_seconds: Option<f64>,
     pub epoch: usize,
     pub complete: bool,
     pub train_seconds: f64,
@@ -177,6 +192,15 @@ pub fn curve(model: &Path) -> Result<Vec<Epoch>> {
     let epochs = text.lines().map(serde_json::from_str);
     let epochs: Result<_, _> = epochs.collect();
     epochs.with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// An early stop counts only while it is its run's latest line: the next has its seconds too.
+pub fn standing(curve: &[Epoch]) -> impl Iterator<Item = &Epoch> {
+    let runs = curve.chunk_by(|one, next| one.stage == next.stage);
+    runs.flat_map(|run| {
+        let (last, earlier) = run.split_last().expect("chunks are not empty");
+        earlier.iter().filter(|epoch| epoch.complete).chain([last])
+    })
 }
 
 #[derive(Serialize, Deserialize)]

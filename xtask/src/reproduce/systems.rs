@@ -42,13 +42,17 @@ pub struct System {
     pub name: String,
     pub title: String,
     pub config: Option<PathBuf>,
+    pub recipe: Option<PathBuf>,
+    /// Run only when it is named.
+    #[serde(default)]
+    pub optional: bool,
     /// More arguments for `pcfg induce`.
     #[serde(default)]
     pub options: Vec<String>,
     #[serde(default = "the_papers_seeds")]
     pub seeds: u64,
     #[serde(default = "both_decoders")]
-    pub decoders: Vec<Decoder>,
+    pub rows: Vec<Output>,
     /// What it is told about the language's direction of branching.
     #[serde(default = "no_prior")]
     pub prior: String,
@@ -57,6 +61,23 @@ pub struct System {
 }
 
 impl System {
+    /// Its configuration or its recipe.
+    pub fn file(&self) -> &Path {
+        let file = self.recipe.as_ref().or(self.config.as_ref());
+        file.expect("checked on reading")
+    }
+
+    pub fn has_prior(&self) -> bool {
+        self.prior != no_prior()
+    }
+
+    /// For `pcfg induce`. A recipe's file may ask for a prior, so "none" is spelled out there.
+    pub fn options(&self) -> Vec<String> {
+        let names_prior = self.has_prior() || self.recipe.is_some();
+        let prior = names_prior.then(|| format!("--branching={}", self.prior));
+        self.options.iter().cloned().chain(prior).collect()
+    }
+
     pub fn job_name(&self, seed: u64) -> String {
         format!("{}-{seed}", self.name)
     }
@@ -70,19 +91,33 @@ pub struct Published {
     pub best: Option<String>,
 }
 
+/// A way to get trees from a job's model, and so a row of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Decoder {
+#[serde(rename_all = "kebab-case")]
+pub enum Output {
     Viterbi,
     Mbr,
+    /// Given no punctuation, where a recipe's vote would use it.
+    WordsOnly,
+    /// The first member of a recipe's vote, alone.
+    Single,
 }
 
-impl Decoder {
-    /// As `--decode` takes it.
+impl Output {
     pub fn name(self) -> &'static str {
         match self {
             Self::Viterbi => "viterbi",
             Self::Mbr => "mbr",
+            Self::WordsOnly => "words-only",
+            Self::Single => "single",
+        }
+    }
+
+    /// As `--decode` takes it.
+    pub fn decoder(self) -> &'static str {
+        match self {
+            Self::Viterbi => "viterbi",
+            _ => "mbr",
         }
     }
 
@@ -90,6 +125,8 @@ impl Decoder {
         match self {
             Self::Viterbi => "Viterbi",
             Self::Mbr => "MBR",
+            Self::WordsOnly => "MBR, given no punctuation",
+            Self::Single => "MBR, one model alone",
         }
     }
 }
@@ -98,8 +135,8 @@ fn the_papers_seeds() -> u64 {
     4
 }
 
-fn both_decoders() -> Vec<Decoder> {
-    vec![Decoder::Viterbi, Decoder::Mbr]
+fn both_decoders() -> Vec<Output> {
+    vec![Output::Viterbi, Output::Mbr]
 }
 
 fn no_prior() -> String {
@@ -129,11 +166,17 @@ impl List {
             let name = plain_name(&system.name)?;
             ensure!(!names.contains(&name), "`{name}` is listed twice");
             ensure!(
-                (1..=1000).contains(&system.seeds) && !system.decoders.is_empty(),
-                "`{name}` needs 1 to 1,000 seeds, and a decoder"
+                (1..=1000).contains(&system.seeds) && !system.rows.is_empty(),
+                "`{name}` needs 1 to 1,000 seeds, and a row"
+            );
+            ensure!(
+                system.config.is_some() != system.recipe.is_some(),
+                "`{name}` needs either a `config` or a `recipe`"
             );
             names.push(name);
-            system.config = system.config.take().map(|config| folder.join(config));
+            for file in system.config.iter_mut().chain(&mut system.recipe) {
+                *file = folder.join(&file);
+            }
         }
         Ok(list)
     }
@@ -158,13 +201,13 @@ mod tests {
     #[test]
     fn the_shipped_list_names_files_that_exist() {
         let list = List::read(&shell::root().join("configs/systems.toml")).unwrap();
-        let configs = list.systems.iter().flat_map(|system| &system.config);
-        assert!(configs.clone().count() >= 3 && configs.clone().all(|path| path.is_file()));
+        assert!(list.systems.len() >= 3);
+        assert!(list.systems.iter().all(|system| system.file().is_file()));
     }
 
     #[test]
     fn names_are_plain_and_distinct() {
-        let system = |name| format!("[[system]]\nname = '{name}'\ntitle = 'T'\n");
+        let system = |name| format!("[[system]]\nname = '{name}'\ntitle = 'T'\nconfig = 'c'\n");
         for (text, cause) in [
             (system("../a"), "must start"),
             (system("a b"), "must start"),

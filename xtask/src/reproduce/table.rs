@@ -12,7 +12,7 @@ use super::corpus::Data;
 use super::job::{Job, State};
 use super::pcfg::{LABELS, Scores};
 use super::record::{self, Record};
-use super::systems::{Decoder, Published};
+use super::systems::{Output, Published};
 use crate::shell;
 
 #[derive(Serialize)]
@@ -29,7 +29,7 @@ pub struct Table {
 #[derive(Default, Serialize)]
 pub struct Row {
     pub title: String,
-    pub decoder: Option<Decoder>,
+    pub output: Option<Output>,
     pub prior: Option<String>,
     /// How many of the runs are in each state. The figures are of the finished ones.
     pub runs: BTreeMap<&'static str, usize>,
@@ -132,8 +132,8 @@ impl Row {
 }
 
 impl Table {
-    /// The rows that need no training. `others` are those of [`Row::of_trees`].
-    pub fn new(grid: &Grid, quick: bool, others: Vec<Row>) -> Result<Self> {
+    /// `others` are the rows of [`Row::of_trees`].
+    pub fn new(grid: &Grid, quick: bool, systems: &[Vec<Job>], others: Vec<Row>) -> Result<Self> {
         let corpus = &grid.corpus;
         let gold = grid.pcfg.score_trees(corpus, &corpus.test)?;
         let mut rows = Vec::new();
@@ -148,24 +148,26 @@ impl Table {
                 ..Row::default()
             });
         }
-        rows.extend(grid.list.quoted.iter().map(|quoted| Row {
-            title: quoted.title.clone(),
-            published: Some(quoted.published.clone()),
-            ..Row::default()
-        }));
-        rows.extend(others);
-        Ok(Self {
+        let mut table = Self {
             corpus: corpus.name.clone(),
             quick,
             data: corpus.data.clone(),
             sentences: gold.sentences,
             rows,
             jobs: Vec::new(),
-        })
+        };
+        systems.iter().try_for_each(|jobs| table.add(jobs))?;
+        table.rows.extend(others);
+        table.rows.extend(grid.list.quoted.iter().map(|quoted| Row {
+            title: quoted.title.clone(),
+            published: Some(quoted.published.clone()),
+            ..Row::default()
+        }));
+        Ok(table)
     }
 
     /// Adds the rows of one system, given all its jobs.
-    pub fn add(&mut self, jobs: &[Job]) -> Result<()> {
+    fn add(&mut self, jobs: &[Job]) -> Result<()> {
         let (grid, system) = (jobs[0].grid, jobs[0].system);
         let (mut counts, mut finished) = (BTreeMap::new(), Vec::new());
         for job in jobs {
@@ -189,15 +191,20 @@ impl Table {
             Some((record.workers(), mean(alike.map(|other| other.minutes))?))
         });
         let minutes: BTreeMap<_, _> = minutes.collect();
-        for (at, &decoder) in system.decoders.iter().enumerate() {
+        let prior = match records().next() {
+            Some(record) if system.prior == "auto" => format!("{} (auto)", record.prior),
+            Some(record) => record.prior.clone(),
+            None => system.prior.clone(),
+        };
+        for (at, &output) in system.rows.iter().enumerate() {
             let runs = finished.iter().map(|(job, record)| {
-                let scores = record.scores.get(&decoder).context("a result is damaged")?;
-                Ok((scores.clone(), job.trees(decoder)))
+                let scores = record.scores.get(&output).context("a result is damaged")?;
+                Ok((scores.clone(), job.trees(output)))
             });
             self.rows.push(Row {
                 title: system.title.clone(),
-                decoder: Some(decoder),
-                prior: Some(system.prior.clone()),
+                output: Some(output),
+                prior: Some(prior.clone()),
                 runs: counts.clone(),
                 perplexity: mean(records().filter_map(|record| record.perplexity)),
                 minutes: minutes.clone(),
@@ -211,7 +218,9 @@ impl Table {
     fn curves(&self) -> String {
         let mut chart = LineChart::new("Epoch", "Validation perplexity");
         for job in &self.jobs {
-            if let Some(record) = &job.result {
+            if let Some(record) = &job.result
+                && record.curve.iter().all(|epoch| epoch.stage.is_none())
+            {
                 let epochs = record.curve.iter();
                 let points = epochs.map(|epoch| (epoch.epoch as f64, epoch.valid_perplexity));
                 chart.line(&job.title, points);

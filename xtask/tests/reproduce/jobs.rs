@@ -36,7 +36,7 @@ fn a_grid_grows_from_partial_to_whole_and_has_evals_figures() {
         ))
     });
     let table = lab.json("out/custom/table.json");
-    let row = &table["rows"][4];
+    let row = &table["rows"][2];
     assert_eq!(row["sentence_f1"]["mean"], (one + two) / 2.0);
     assert_eq!(row["sentence_f1"]["best"], one.max(two));
     let between = eval("out/custom/tiny-1/mbr.trees out/custom/tiny-2/mbr.trees");
@@ -135,4 +135,47 @@ fn mistakes_are_named_before_anything_runs() {
     lab.write("list.toml", &LIST.replace("seeds", "seed"));
     assert_has(&lab.fails(""), "unknown field `seed`");
     assert!(!lab.path("out").exists());
+}
+
+#[test]
+fn a_recipe_runs_when_named_and_has_its_prior_and_three_rows() {
+    let Some(lab) = Lab::new() else { return };
+    let system = "[[system]]\nname = 'vote'\ntitle = 'Vote'\nrecipe = 'vote.toml'\nprior = 'right'\n\
+        optional = true\nseeds = 1\nrows = ['mbr', 'words-only', 'single']";
+    lab.write("list.toml", &format!("{LIST}{system}"));
+    let small =
+        "model = { kind = 'scalar', nonterminals = 3, preterminals = 4 }, training.epochs = 1";
+    let recipe = format!(
+        "stage = [{{ name = 'a', {small} }}, {{ name = 'b', teachers = ['a'], {small} }}]\n\
+         vote.members = ['b', 'a']"
+    );
+    lab.write("vote.toml", &recipe);
+    assert!(!lab.ok("--table").contains("Vote"));
+    let page = lab.ok("--systems vote --branching left");
+    assert_has(&page, "| Vote | MBR, given no punctuation | left | 1 |");
+
+    let result = lab.json("out/custom/vote-1/result.json");
+    let single = lab.pcfg("eval test.mrg out/custom/vote-1/model/b --decode mbr --json");
+    let single: Value = serde_json::from_str(&single).unwrap();
+    assert_eq!(
+        result["scores"]["single"]["sentence_f1"],
+        single["sentence_f1"]
+    );
+    let metrics = lab.json("out/custom/vote-1/model/b/metrics.jsonl");
+    assert_eq!(result["perplexity"], metrics["valid_perplexity"]);
+
+    lab.write("vote.toml", &recipe.replace("epochs = 1", "epochs = 2"));
+    assert_has(
+        &lab.fails("--job vote-1 --branching left"),
+        "`stage.1.training.epochs` was 1",
+    );
+    lab.write(
+        "vote.toml",
+        &lab.pcfg("settings out/custom/vote-1/model")
+            .replace("\"left\"", "\"none\""),
+    );
+    assert_eq!(
+        lab.ok("--job vote-1 --branching left"),
+        "vote-1: finished\n"
+    );
 }

@@ -1,6 +1,7 @@
 //! A recipe of several stages: teachers, then students focused on them, then a vote.
 
 mod run;
+mod write;
 
 use std::collections::HashSet;
 

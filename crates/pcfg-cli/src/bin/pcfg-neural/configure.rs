@@ -62,7 +62,7 @@ pub fn plan(args: &Args, global: &Global) -> Result<Option<Plan>> {
     Ok(Some(plan))
 }
 
-fn read_plan(name: &Path, global: &Global) -> Result<Plan> {
+pub fn read_plan(name: &Path, global: &Global) -> Result<Plan> {
     if name == "best" {
         return Ok(Plan::best());
     }
