@@ -6,13 +6,16 @@ mod rules;
 
 use chart::SpanTable;
 
-use super::parameter::{Factory, Parameter, Source};
+use super::parameter::{Factory, Parameter, Source, xavier_bound};
 use crate::factored::{Distinct, Grammar, Rules};
 use crate::ops::Backend;
 use crate::ops::memory::Shared;
-use crate::{Architecture, Error};
+use crate::{Architecture, Error, Kind};
 use lexicon::Lexicon;
 use rules::RuleNetwork;
+
+/// The bound of a uniform distribution whose variance is one.
+const UNIT_VARIANCE: f32 = 1.732;
 
 pub(crate) struct FactoredNetwork {
     backend: Backend,
@@ -31,11 +34,18 @@ impl FactoredNetwork {
         source: Source,
     ) -> Result<Self, Error> {
         let factory = &mut Factory { backend, source };
+        let symbols = sizes.shape().symbols();
+        // A rank-space model sees its embeddings only through layers. At Xavier's scale the biases
+        // drown them, the symbols become alike, and a small model never gets past word frequencies.
+        let bound = match sizes.kind {
+            Kind::Rank => UNIT_VARIANCE,
+            _ => xavier_bound(symbols, sizes.width),
+        };
         Ok(Self {
             backend,
             nonterminals: sizes.nonterminals as i64,
             vocabulary: vocabulary as i64,
-            symbols: factory.matrix("symbols".into(), sizes.shape().symbols(), sizes.width)?,
+            symbols: factory.uniform("symbols".into(), &[symbols, sizes.width], bound)?,
             rules: RuleNetwork::new(factory, sizes)?,
             lexicon: Lexicon::new(factory, sizes, vocabulary)?,
         })
