@@ -34,6 +34,7 @@ mod focus;
 mod folder;
 mod model;
 mod network;
+pub mod open;
 mod ops;
 mod optimiser;
 mod plan;

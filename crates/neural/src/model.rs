@@ -51,8 +51,8 @@ pub enum Unusable {
 pub struct Model {
     config: Config,
     pub(crate) vocabulary: Vocabulary,
-    network: Family,
-    frozen: Fixed,
+    pub(crate) network: Family,
+    pub(crate) frozen: Fixed,
 }
 
 impl Model {

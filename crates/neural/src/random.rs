@@ -26,6 +26,10 @@ pub(crate) fn for_batches(seed: u64, epoch: usize) -> ChaCha8Rng {
     stream(seed, "batches", [epoch as u64])
 }
 
+pub(crate) fn for_sample(seed: u64, number: u64) -> ChaCha8Rng {
+    stream(seed, "sample", [number])
+}
+
 pub(crate) fn step_noise(seed: u64, step: u64, count: usize) -> Vec<f32> {
     normal(stream(seed, "step", [step]), count)
 }

@@ -2,7 +2,7 @@
 //! average trees in the same way).
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chart::SpanTable;
 use chart::dense::Marginals;
@@ -19,7 +19,7 @@ pub struct Vote {
     members: Vec<Model>,
     /// What a recipe adds to the mean marginals before it chooses a tree.
     edges: Edges,
-    decoder: Decoder,
+    pub(crate) decoder: Decoder,
 }
 
 /// A tree, and how sure the models are of every span.
@@ -63,6 +63,11 @@ impl Vote {
             vote.decoder = Decoder::MinimumRisk;
         }
         Ok(vote)
+    }
+
+    /// The folders of the models that a folder stands for: itself, or a recipe's members.
+    pub fn folders(path: &Path) -> Result<Vec<PathBuf>, Error> {
+        Ok(Voters::of(path)?.members)
     }
 
     fn is_one_grammar(&self) -> bool {
@@ -109,6 +114,14 @@ impl Vote {
 
     /// As [`Self::parse`], for the tokens of gold trees, whose tags have said which are words.
     pub fn parse_gold(&self, sentences: &[Vec<(&str, bool)>]) -> Vec<Result<Parsed, Unusable>> {
+        let (tokens, encoded) = self.encode_gold(sentences);
+        self.parse_encoded(&tokens, &encoded)
+    }
+
+    pub(crate) fn encode_gold<'a>(
+        &self,
+        sentences: &[Vec<(&'a str, bool)>],
+    ) -> (Vec<Vec<&'a str>>, Vec<Encoded>) {
         let first = &self.members[0];
         let each = sentences.par_iter().map(|sentence| {
             let tokens: Vec<&str> = sentence.iter().map(|(token, _)| *token).collect();
@@ -117,8 +130,7 @@ impl Vote {
             let encoded = encode_at(first, &tokens, kept.collect());
             (tokens, encoded)
         });
-        let (tokens, encoded): (Vec<_>, Vec<_>) = each.unzip();
-        self.parse_encoded(&tokens, &encoded)
+        each.unzip()
     }
 
     /// As [`Self::parse`], with the span marginals.
@@ -143,7 +155,7 @@ impl Vote {
         .collect()
     }
 
-    fn parse_encoded(
+    pub(crate) fn parse_encoded(
         &self,
         sentences: &[Vec<&str>],
         encoded: &[Encoded],

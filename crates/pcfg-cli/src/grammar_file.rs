@@ -125,6 +125,15 @@ pub fn is_network(path: &Path) -> bool {
     file_of(path).is_dir()
 }
 
+/// Whether a path that could also hold trees is a grammar file or a run's folder. That stands for
+/// its model, even if parsed trees were saved there too.
+pub fn is_parser(path: &Path) -> bool {
+    match path.is_dir() {
+        true => path.join("metrics.jsonl").exists() || !treebank::holds_trees(path),
+        false => Format::of(path).is_some(),
+    }
+}
+
 fn file_of(path: &Path) -> PathBuf {
     let inner = path.join(IN_FOLDER);
     if inner.is_file() && !path.join("model.json").exists() {

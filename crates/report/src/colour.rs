@@ -14,7 +14,7 @@ pub(crate) const DIFFERENT: &str = SERIES[1];
 
 /// From nearly white at 0 to dark blue at 1.
 pub(crate) fn blue(share: f64) -> String {
-    blend(&[[243, 246, 250], [110, 170, 214], [8, 58, 122]], share)
+    blend(&[[232, 238, 245], [110, 170, 214], [8, 58, 122]], share)
 }
 
 pub(crate) fn ink_on_blue(share: f64) -> &'static str {

@@ -55,6 +55,23 @@ pub fn clean(tree: &Tree) -> Tree {
     })
 }
 
+/// The tree over the tokens at `positions`, which are in order.
+pub fn keep_tokens(tree: &Tree, positions: &[usize]) -> Tree {
+    let kept_before = |token: usize| positions.partition_point(|&at| at < token);
+    let mut builder = TreeBuilder::new();
+    for event in tree.events() {
+        let (Event::Open(node) | Event::Leaf(node) | Event::Close(node)) = event;
+        if kept_before(node.span().start) < kept_before(node.span().end) {
+            match event {
+                Event::Open(_) => builder.open(node.text()),
+                Event::Leaf(_) => builder.leaf(node.text()),
+                Event::Close(_) => builder.close(),
+            };
+        }
+    }
+    builder.finish()
+}
+
 /// Removes the labelled nodes that are `unwanted`, and every node left without tokens.
 fn prune(tree: &Tree, unwanted: impl Fn(Node) -> bool) -> Tree {
     let mut builder = TreeBuilder::new();

@@ -1,5 +1,7 @@
 //! The choice of vector instructions, made at run time.
 
+use std::sync::LazyLock;
+
 use pulp::{Arch, Simd, WithSimd};
 
 /// An instruction set that this processor has.
@@ -15,9 +17,13 @@ enum Choice {
 }
 
 impl Isa {
-    /// The widest vectors available.
+    /// The widest vectors available, or none if the environment has `PCFG_ISA=portable`.
     pub fn best() -> Self {
-        Self(Choice::Native(Arch::new()))
+        static BEST: LazyLock<Isa> = LazyLock::new(|| match std::env::var_os("PCFG_ISA") {
+            Some(name) if name == "portable" => Isa::portable(),
+            _ => Isa(Choice::Native(Arch::new())),
+        });
+        *BEST
     }
 
     /// Plain scalar code, which runs anywhere.

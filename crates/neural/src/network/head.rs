@@ -31,6 +31,19 @@ pub(super) struct HeadTape {
     output: OutputTape,
 }
 
+impl Deep {
+    /// By grammar, symbol and feature.
+    fn features(&self, backend: Backend, latent: Option<&Shared>) -> (Tensor, [ResidualTape; 2]) {
+        let Self { input, body, .. } = self;
+        let joined = input.weight.apply(backend, &input.symbols.value)
+            + input.shifts(backend, latent).unsqueeze(1);
+        let (grammars, symbols, width) = joined.size3().expect("three dimensions");
+        let (hidden, first) = body[0].forward(backend, joined.view([-1, width]));
+        let (features, second) = body[1].forward(backend, hidden);
+        (features.view([grammars, symbols, width]), [first, second])
+    }
+}
+
 impl Head {
     pub fn new(
         factory: &mut Factory,
@@ -84,11 +97,7 @@ impl Head {
         wanted: &Tensor,
         for_backward: bool,
     ) -> (Tensor, Option<HeadTape>) {
-        let Deep {
-            input,
-            body,
-            output,
-        } = match self {
+        let deep = match self {
             Self::Free(logits) => {
                 let normaliser = logits.value.logsumexp(0, false);
                 return (
@@ -98,15 +107,23 @@ impl Head {
             }
             Self::Deep(deep) => &**deep,
         };
-        let joined = input.weight.apply(backend, &input.symbols.value)
-            + input.shifts(backend, latent).unsqueeze(1);
-        let (grammars, symbols, width) = joined.size3().expect("three dimensions");
-        let (hidden, first) = body[0].forward(backend, joined.view([-1, width]));
-        let (features, second) = body[1].forward(backend, hidden);
-        let features = features.view([grammars, symbols, width]);
-        let (logs, output) = output.log_softmax(backend, features, wanted, for_backward);
-        let body = [first, second];
+        let (features, body) = deep.features(backend, latent);
+        let (logs, output) = deep
+            .output
+            .log_softmax(backend, features, wanted, for_backward);
         (logs, Some(HeadTape { body, output }))
+    }
+
+    /// The log probabilities of all outcomes, for `rows` that count each grammar's symbols in turn.
+    pub fn whole_rows(&self, backend: Backend, latent: &Shared, rows: &Tensor) -> Tensor {
+        let Self::Deep(deep) = self else {
+            unreachable!("a head that takes a latent vector is deep");
+        };
+        let features = deep.features(backend, Some(latent)).0.flatten(0, 1);
+        let logits = deep
+            .output
+            .forward(backend, &features.index_select(0, rows));
+        logits.log_softmax(1, None)
     }
 
     /// Takes the gradient of the log probabilities, and returns the latent's.

@@ -170,7 +170,7 @@ impl Network {
     }
 
     /// Encodes the sentences in batches of like length, and puts `answer`'s results back in order.
-    fn for_each_encoded<R>(
+    pub(super) fn for_each_encoded<R>(
         &self,
         sentences: &[&[u32]],
         answer: impl Fn(&[&[u32]], Vec<Posterior>) -> Vec<R>,
@@ -191,7 +191,7 @@ impl Network {
     }
 
     /// The items come longest first.
-    fn query_conditioned<R: Send>(
+    pub(super) fn query_conditioned<R: Send>(
         &self,
         logits: &Shared,
         items: &[Conditioned],
@@ -244,7 +244,7 @@ impl Network {
     }
 
     /// By grammar and nonterminal.
-    fn roots(&self, latent: Option<&Shared>, grammars: usize) -> Vec<f32> {
+    pub(super) fn roots(&self, latent: Option<&Shared>, grammars: usize) -> Vec<f32> {
         let outcomes = self.backend.tensor(&self.root_outcomes(grammars));
         to_vec(
             &self

@@ -10,6 +10,7 @@ mod head;
 mod inference;
 mod layers;
 mod lstm;
+mod open;
 mod output;
 mod parameter;
 mod rules;
@@ -20,6 +21,7 @@ mod tests;
 
 use chart::dense::Shape;
 
+pub(crate) use encoder::Posterior;
 pub(crate) use factored::FactoredNetwork;
 pub use inference::Estimate;
 pub(crate) use inference::Frozen;

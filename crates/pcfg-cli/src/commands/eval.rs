@@ -12,7 +12,7 @@ use treebank::evalb::{self, Outcome, Parameters};
 use treebank::{Punctuation, Treebank};
 
 use super::parse::Decode;
-use crate::grammar_file::{self, Format, Reading};
+use crate::grammar_file::{self, Reading};
 use crate::network_args::DeviceArgs;
 use crate::treebanks::TreebankArgs;
 use crate::{Global, files};
@@ -61,20 +61,14 @@ pub struct Args {
 impl Args {
     /// Whether PRED is a neural model.
     pub fn is_model(&self) -> bool {
-        self.is_run_folder() && grammar_file::is_network(&self.predicted)
-    }
-
-    /// A run's folder stands for its model, even if parsed trees were saved there too.
-    fn is_run_folder(&self) -> bool {
-        let folder = &self.predicted;
-        folder.is_dir() && (folder.join("metrics.jsonl").exists() || !treebank::holds_trees(folder))
+        grammar_file::is_parser(&self.predicted) && grammar_file::is_network(&self.predicted)
     }
 
     /// Scores the trees in PRED, or those that the grammar there gives.
     pub fn run(&self, global: &Global) -> Result<()> {
         let options = self.treebank.options(global);
         let gold = Treebank::read(&[&self.gold], &options)?;
-        let predicted = if self.is_run_folder() || Format::of(&self.predicted).is_some() {
+        let predicted = if grammar_file::is_parser(&self.predicted) {
             self.parse_with_grammar(global, &gold)?
         } else {
             Treebank::read_for(&self.predicted, &gold, &options)?

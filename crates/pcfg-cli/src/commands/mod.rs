@@ -2,9 +2,12 @@
 
 pub mod check;
 pub mod convert;
+pub mod draw;
 pub mod eval;
+pub mod export;
 pub mod extract;
 pub mod induce;
+pub mod inspect;
 pub mod mask;
 pub mod parse;
 mod reestimate;
@@ -14,9 +17,10 @@ pub mod sentences;
 pub mod settings;
 pub mod stats;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use crate::Global;
 use crate::grammar_file::is_network;
@@ -35,6 +39,9 @@ pub enum Command {
     Extract(extract::Args),
     Sentences(sentences::Args),
     Settings(settings::Args),
+    Export(export::Args),
+    Inspect(inspect::Args),
+    Draw(draw::Args),
 }
 
 impl Command {
@@ -46,6 +53,10 @@ impl Command {
             Self::Score(args) => is_network(&args.grammar),
             Self::Eval(args) => args.is_model(),
             Self::Settings(_) => true,
+            Self::Sample(args) => is_network(&args.grammar),
+            Self::Export(args) => is_network(&args.model),
+            Self::Inspect(args) => is_network(&args.model),
+            Self::Draw(args) => args.parser().is_some_and(is_network),
             _ => false,
         }
     }
@@ -64,7 +75,20 @@ impl Command {
             Self::Extract(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,
             Self::Settings(_) => return crate::handover::run(),
+            Self::Export(args) => return Err(not_a_model(&args.model, "convert")),
+            Self::Inspect(args) => return Err(not_a_model(&args.model, "stats")),
+            Self::Draw(args) => args.run(global)?,
         }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn not_a_model(path: &Path, for_grammars: &str) -> anyhow::Error {
+    let name = path.display();
+    match path.exists() {
+        true => anyhow!(
+            "{name} is not a neural model's folder; for a grammar file, use `pcfg {for_grammars}`"
+        ),
+        false => anyhow!("there is no folder {name}; `pcfg induce` makes a model"),
     }
 }

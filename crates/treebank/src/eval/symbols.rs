@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use grammar_core::tree::Event;
-use grammar_core::{Tree, TreeBuilder};
+use grammar_core::Tree;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::Gold;
-use crate::transform::{base_label, is_wrapper, tagged_tokens};
+use crate::transform::{base_label, is_wrapper, keep_tokens, tagged_tokens};
 use crate::{Error, Treebank};
 
 /// A sentence's two trees, over the same words and without punctuation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pair {
+    /// The gold tree's place in its treebank.
+    pub index: usize,
     pub gold: Tree,
     /// It may be [`Tree::no_parse`].
     pub predicted: Tree,
@@ -30,6 +30,7 @@ impl Gold<'_> {
             let gold = &self.sentences[gold_index];
             let found = self.prediction(gold_index, predicted, index)?;
             Ok(Pair {
+                index: gold_index,
                 gold: only_words(&gold.tree, &gold.is_word),
                 predicted: found
                     .map(|(tree, is_word)| only_words(&tree, &is_word))
@@ -42,22 +43,14 @@ impl Gold<'_> {
 }
 
 fn only_words(tree: &Tree, is_word: &[bool]) -> Tree {
-    let mut builder = TreeBuilder::new();
-    for event in tree.events() {
-        let (Event::Open(node) | Event::Leaf(node) | Event::Close(node)) = event;
-        if is_word[node.span()].contains(&true) {
-            match event {
-                Event::Open(_) => builder.open(node.text()),
-                Event::Leaf(_) => builder.leaf(node.text()),
-                Event::Close(_) => builder.close(),
-            };
-        }
-    }
-    builder.finish()
+    keep_tokens(
+        tree,
+        &Vec::from_iter((0..is_word.len()).filter(|&at| is_word[at])),
+    )
 }
 
 /// How often each predicted symbol meets each gold label. Both come commonest first.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Confusion {
     pub symbols: Vec<String>,
     pub labels: Vec<String>,
@@ -107,7 +100,7 @@ fn ranked<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 }
 
 /// Predicted symbols against gold labels, which lose their function tags.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Alignment {
     /// Over the predicted spans that F1 counts. Of a gold unary chain, the highest label counts.
     pub phrases: Confusion,
@@ -118,7 +111,10 @@ pub struct Alignment {
 impl Alignment {
     pub fn new(pairs: &[Pair]) -> Self {
         let (mut phrases, mut tags) = (Vec::new(), Vec::new());
-        for Pair { gold, predicted } in pairs {
+        for Pair {
+            gold, predicted, ..
+        } in pairs
+        {
             let labels: HashMap<_, _> = inner_spans(gold).rev().collect();
             let label = |span| labels.get(&span).map(|label| base_label(label));
             phrases.extend(inner_spans(predicted).map(|(span, symbol)| (symbol, label(span))));
@@ -159,7 +155,7 @@ mod tests {
         let gold = Gold::new(&gold, &options.punctuation, Protocol::Standard).unwrap();
         let pairs = gold.pairs(&predicted).unwrap();
         assert_eq!(pairs[0].gold.token_count(), 4);
-        assert!(pairs[2].predicted.is_no_parse());
+        assert!(pairs[2].predicted.is_no_parse() && pairs[2].index == 3);
 
         let Alignment { phrases, tags } = Alignment::new(&pairs);
         assert_eq!(phrases.labels, ["NP", "VP"]);

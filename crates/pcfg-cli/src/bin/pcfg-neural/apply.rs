@@ -16,7 +16,7 @@ use pcfg_cli::records::{Format, Parsed, Record, Scored};
 
 use crate::backend;
 
-fn load_vote(
+pub fn load_vote(
     folders: &[impl AsRef<Path>],
     decode: Option<Decode>,
     device: &DeviceArgs,

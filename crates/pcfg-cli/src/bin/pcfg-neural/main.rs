@@ -3,6 +3,8 @@
 mod apply;
 mod configure;
 mod induce;
+mod inspect;
+mod open;
 mod progress;
 mod settings;
 
@@ -23,6 +25,10 @@ fn main() -> ExitCode {
             Command::Score(args) => apply::score(args, global)?,
             Command::Eval(args) => apply::eval(args, global)?,
             Command::Settings(args) => settings::run(args, global)?,
+            Command::Sample(args) => open::sample(args)?,
+            Command::Export(args) => open::export(args)?,
+            Command::Draw(args) => open::draw(args, global)?,
+            Command::Inspect(args) => inspect::run(args, global)?,
             command => return command.run(global),
         }
         Ok(ExitCode::SUCCESS)
