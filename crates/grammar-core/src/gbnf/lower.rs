@@ -28,7 +28,9 @@ impl Gbnf {
     /// The same language as plain rules over characters. Trees show only the file's own rules.
     pub fn to_grammar(&self) -> Result<Grammar, LowerError> {
         let bound = |node: &Node| match *node {
-            Node::Repeat { min, max, .. } => u64::from(max.unwrap_or(min)),
+            // Not `max.unwrap_or(min)`: in incremental release builds, Rust 1.95 compiles that
+            // into a load whose address is wild for the other kinds of node.
+            Node::Repeat { min, max, .. } => u64::from(min.max(max.unwrap_or(0))),
             _ => 0,
         };
         let expansion = self.nodes.iter().map(bound).sum();
