@@ -17,13 +17,15 @@ const LINUX_WHEELS: [&str; 2] = ["nvidia-cuda-runtime==13.0.96", "nvidia-cuda-cu
 const CUDA_STUBS: [&str; 2] = ["libcudart.so.13", "libcupti.so.13"];
 /// The rest of `torch/lib` is for Python or the GPU.
 const UNWANTED: [&str; 4] = ["cuda", "nvrtc", "shm", "python"];
+/// The wheels' terms, which go wherever the libraries do.
+pub const LICENCES: &str = "licences";
 
 fn own_folder() -> PathBuf {
     shell::root().join(".libtorch")
 }
 
 /// Cargo sets `LIBTORCH` to our own folder unless the user has set it.
-fn folder() -> PathBuf {
+pub fn folder() -> PathBuf {
     env::var_os("LIBTORCH").map_or_else(own_folder, PathBuf::from)
 }
 
@@ -40,30 +42,51 @@ pub fn is_present() -> bool {
     is_complete(&folder())
 }
 
+pub fn has_cuda() -> bool {
+    has_library(&folder(), "torch_cuda")
+}
+
+fn suits(folder: &Path, cuda: bool) -> bool {
+    is_complete(folder) && (!cuda || has_library(folder, "torch_cuda"))
+}
+
 pub fn set_up(cuda: bool) -> Result<()> {
     let folder = folder();
-    let suits = is_complete(&folder) && (!cuda || has_library(&folder, "torch_cuda"));
-    if folder != own_folder() {
-        ensure!(
-            suits,
-            "LIBTORCH is {}, which does not hold libtorch's include/ and lib/{}; point it at \
-             libtorch {VERSION}, or unset it to have that fetched",
-            folder.display(),
-            if cuda { " with CUDA" } else { "" }
-        );
-        return Ok(());
+    if folder == own_folder() {
+        return fetch(&folder, cuda);
     }
+    ensure!(
+        suits(&folder, cuda),
+        "LIBTORCH is {}, which does not hold libtorch's include/ and lib/{}; point it at \
+         libtorch {VERSION}, or unset it to have that fetched",
+        folder.display(),
+        if cuda { " with CUDA" } else { "" }
+    );
+    Ok(())
+}
+
+/// Puts libtorch in `folder`, unless it is there. Only our own folder is ever replaced.
+pub fn fetch(folder: &Path, cuda: bool) -> Result<()> {
     let version = fs::read_to_string(folder.join("build-version"));
-    if suits && version.map_or(true, |version| version.trim() == VERSION) {
+    if suits(folder, cuda) && version.map_or(true, |version| version.trim() == VERSION) {
         return Ok(());
     }
+    let is_own = folder == own_folder();
+    ensure!(
+        is_own || !fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()),
+        "{} holds other files; name a new or empty folder",
+        folder.display()
+    );
 
     eprintln!(
         "Getting libtorch {VERSION} through pip, into {}",
         folder.display()
     );
     // Built beside its place and renamed, so that the folder is whole or absent.
-    let scratch = shell::root().join("target");
+    let scratch = match is_own {
+        true => shell::root().join("target"),
+        false => folder.parent().unwrap_or(folder).into(),
+    };
     fs::create_dir_all(&scratch)?;
     let scratch = tempfile::tempdir_in(scratch)?;
     let fresh = scratch.path().join("libtorch");
@@ -76,14 +99,14 @@ pub fn set_up(cuda: bool) -> Result<()> {
         "the torch wheel holds no libtorch for this machine"
     );
     shell::write(&fresh.join("build-version"), VERSION)?;
-    if folder.exists() {
-        fs::rename(&folder, scratch.path().join("old"))?;
+    if is_own && folder.exists() {
+        fs::rename(folder, scratch.path().join("old"))?;
         // The bindings look for CUDA only when they are built.
         for profile in ["dev", "release"] {
             shell::run(shell::cargo().args(["clean", "-p", "torch-sys", "--profile", profile]))?;
         }
     }
-    fs::rename(&fresh, &folder).with_context(|| format!("cannot create {}", folder.display()))
+    fs::rename(&fresh, folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 
 fn pip(verb: &str, folder_flag: &str, folder: &Path, more: &[&str]) -> Result<()> {
@@ -128,6 +151,13 @@ fn place_for_cpu(entry: &Path) -> Option<PathBuf> {
         return Some(Path::new("include").join(header));
     }
     let name = entry.file_name()?.to_str()?;
+    let top = entry.iter().next()?.to_str()?;
+    if let Some(wheel) = top.strip_suffix(".dist-info") {
+        let is_licence = ["licen", "notice"]
+            .iter()
+            .any(|start| name.to_lowercase().starts_with(start));
+        return is_licence.then(|| Path::new(LICENCES).join(wheel).join(name));
+    }
     // The Arm wheel keeps its BLAS in `torch.libs`.
     let in_torch = matches!(entry.parent()?.to_str()?, "torch/lib" | "torch.libs");
     let wanted = in_torch && !UNWANTED.iter().any(|part| name.contains(part));
@@ -169,6 +199,11 @@ mod tests {
             ("nvidia/cu13/lib/libnvperf_host.so", None),
             ("torch/lib/libtorch_cuda.so", None),
             ("torch/lib/libtorch_python.so", None),
+            (
+                "torch-2.dist-info/licenses/NOTICE",
+                Some("licences/torch-2/NOTICE"),
+            ),
+            ("torch-2.dist-info/RECORD", None),
             ("torch/nn/init.py", None),
         ] {
             assert_eq!(place_for_cpu(Path::new(entry)), place.map(PathBuf::from));

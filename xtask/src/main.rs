@@ -1,9 +1,10 @@
-//! Chores around the product: set-up, corpora, the demo, tests, experiments and benchmarks.
+//! Chores around the product: set-up, corpora, the demo, tests, experiments, benchmarks and packaging.
 //! It drives the `pcfg` binary and uses no crate but `report`, for pictures.
 
 mod bench;
 mod corpora;
 mod demo;
+mod dist;
 mod download;
 #[cfg(test)]
 mod layers;
@@ -12,6 +13,7 @@ mod python;
 mod reproduce;
 mod shell;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -20,7 +22,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(
     bin_name = "cargo xtask",
-    about = "Set-up, corpora, the demo, tests, experiments and benchmarks"
+    about = "Set-up, corpora, the demo, tests, experiments, benchmarks and packaging"
 )]
 enum Task {
     /// Put libtorch in .libtorch, unless LIBTORCH names another
@@ -28,6 +30,9 @@ enum Task {
         /// Get the CUDA libraries too (several gigabytes)
         #[arg(long)]
         cuda: bool,
+        /// Put it in this folder instead, to outlive the checkout; then set LIBTORCH to it
+        #[arg(long, value_name = "DIR")]
+        to: Option<PathBuf>,
     },
     /// Set up, build, and induce a grammar from a small sampled corpus
     Demo,
@@ -43,6 +48,8 @@ enum Task {
     Reproduce(Box<reproduce::Args>),
     /// Measure speed and memory, beside peers where they are given
     Bench(bench::Args),
+    /// Pack the binaries and libtorch into an archive, or install them
+    Dist(dist::Args),
 }
 
 fn main() -> ExitCode {
@@ -57,7 +64,11 @@ fn main() -> ExitCode {
 
 fn run(task: Task) -> Result<()> {
     match task {
-        Task::Setup { cuda } => libtorch::set_up(cuda),
+        Task::Setup { cuda, to: None } => libtorch::set_up(cuda),
+        Task::Setup {
+            cuda,
+            to: Some(folder),
+        } => libtorch::fetch(&std::path::absolute(folder)?, cuda),
         Task::Demo => demo::run(),
         Task::Test { arguments } => {
             libtorch::set_up(false)?;
@@ -72,5 +83,6 @@ fn run(task: Task) -> Result<()> {
         Task::Corpora(args) => args.prepare().map(drop),
         Task::Reproduce(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::Dist(args) => args.run(),
     }
 }

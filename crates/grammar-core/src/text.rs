@@ -64,7 +64,7 @@ impl Decoder {
 }
 
 /// Like [`str::lines`], but a lone carriage return ends a line too.
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split_terminator('\n')
         .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }

@@ -7,6 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use grammar_core::text::{self, Encoding};
 
+/// The most that is read whole: a grammar, a configuration, or the text of `check` or `mask`.
+const MAX_BYTES: u64 = 2 << 30;
+
 /// Opens `path`, or standard input for none or `-`. Also returns a name for messages.
 pub fn open(path: Option<&Path>) -> Result<(Box<dyn Read>, String)> {
     let Some(path) = path.filter(|path| *path != Path::new("-")) else {
@@ -18,13 +21,24 @@ pub fn open(path: Option<&Path>) -> Result<(Box<dyn Read>, String)> {
     Ok((Box::new(file), name))
 }
 
-/// All the text of what [`open`] opens.
-pub fn read_text(path: Option<&Path>, encoding: Option<&'static Encoding>) -> Result<String> {
-    let (mut source, name) = open(path)?;
+/// All the bytes of what [`open`] opens, and its name.
+pub fn read(path: Option<&Path>) -> Result<(Vec<u8>, String)> {
+    let (source, name) = open(path)?;
+    let too_large = || format!("{name} holds more than 2 GiB; is it the right file?");
+    let size = path.and_then(|path| path.metadata().ok());
+    ensure!(size.is_none_or(|file| file.len() <= MAX_BYTES), too_large());
     let mut bytes = Vec::new();
     source
+        .take(MAX_BYTES + 1)
         .read_to_end(&mut bytes)
         .with_context(|| format!("cannot read {name}"))?;
+    ensure!(bytes.len() as u64 <= MAX_BYTES, too_large());
+    Ok((bytes, name))
+}
+
+/// The same as text.
+pub fn read_text(path: Option<&Path>, encoding: Option<&'static Encoding>) -> Result<String> {
+    let (bytes, name) = read(path)?;
     text::decode(&bytes, encoding).context(name)
 }
 

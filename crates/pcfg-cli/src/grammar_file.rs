@@ -1,6 +1,5 @@
 //! Reads and writes grammar files in every format, and parses lines with them.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -65,10 +64,7 @@ impl Reading {
     }
 
     fn source(self, path: &Path, global: &Global) -> Result<(Source, String)> {
-        let (mut file, name) = files::open(Some(&file_of(path)))?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)
-            .with_context(|| format!("cannot read {name}"))?;
+        let (bytes, name) = files::read(Some(&file_of(path)))?;
         Ok((self.load(&name, &bytes, global.encoding)?, name))
     }
 

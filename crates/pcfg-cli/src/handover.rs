@@ -1,6 +1,7 @@
 //! Hands a command that needs a network to the `pcfg-neural` binary beside this one.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
@@ -8,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 pub fn run() -> Result<ExitCode> {
     ensure!(
         cfg!(feature = "neural"),
-        "this command needs a neural model, and this pcfg was built without the `neural` feature; \
-         in the source folder, run `cargo xtask setup` to get libtorch, then `cargo build --release`"
+        "this command needs libtorch, and this pcfg was built without the `neural` feature; in the \
+         source folder, `cargo xtask dist --install ~/.local` gets libtorch and installs a pcfg \
+         with it, and `cargo xtask setup`, then `cargo build --release`, builds one in place"
     );
     let program = env::current_exe()
         .and_then(|path| path.canonicalize())
@@ -21,6 +23,17 @@ pub fn run() -> Result<ExitCode> {
          and the two must stay together",
         program.display()
     );
+    // Without libtorch the program cannot start, and the loader's message names no cure.
+    if let Some(built_with) = option_env!("PCFG_LIBTORCH_LIB")
+        && !Path::new(built_with).exists()
+        && !program.with_file_name("../lib/pcfg").exists()
+        && env::var_os("LD_LIBRARY_PATH").is_none()
+    {
+        tracing::warn!(
+            "libtorch was in {built_with} when pcfg was built, and is gone; in the source folder, \
+             `cargo xtask dist --install ~/.local` installs a pcfg that has its own copy"
+        );
+    }
     become_process(Command::new(&program).args(env::args_os().skip(1)))
         .with_context(|| format!("cannot start {}", program.display()))
 }

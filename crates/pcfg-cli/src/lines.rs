@@ -44,20 +44,14 @@ impl<'a> Line<'a> {
 }
 
 impl Stream {
-    /// Prints the records that `answer` gives for each batch: one for each line, in order.
+    /// Prints the records that `answer` gives for each batch: one for each line, in order. An
+    /// over-long line gets the record of `failure` instead. Lines of characters may look like
+    /// anything, so only those of words draw advice.
     pub fn run<R: Record>(
-        &self,
-        global: &Global,
-        answer: impl FnMut(&[Line]) -> Result<Vec<R>>,
-    ) -> Result<()> {
-        self.run_over(Unit::Words, global, answer)
-    }
-
-    /// As [`Self::run`]. Lines of characters may look like anything, so they draw no advice.
-    pub fn run_over<R: Record>(
         &self,
         unit: Unit,
         global: &Global,
+        failure: impl Fn(&str) -> R,
         mut answer: impl FnMut(&[Line]) -> Result<Vec<R>>,
     ) -> Result<()> {
         let (source, name) = files::open(self.input.as_deref())?;
@@ -70,7 +64,7 @@ impl Stream {
                 let records = if fits(&lines[0]) {
                     answer(lines)?
                 } else {
-                    vec![R::failure("longer than 1 MiB; expected a sentence a line")]
+                    vec![failure("longer than 1 MiB; expected a sentence a line")]
                 };
                 self.print(lines, &records)?;
             }

@@ -18,8 +18,6 @@ pub enum Format {
 
 /// The result for one input line.
 pub trait Record: Serialize + Sync {
-    /// The record of a line that has no result.
-    fn failure(problem: impl Into<String>) -> Self;
     /// What to say about this line on standard error.
     fn problem(&self) -> Option<&str>;
     fn write_text(&self, out: &mut String);
@@ -67,13 +65,6 @@ fn bracketed<S: Serializer>(tree: &Tree, serializer: S) -> Result<S::Ok, S::Erro
 }
 
 impl Record for Parsed {
-    fn failure(problem: impl Into<String>) -> Self {
-        Self {
-            problem: Some(problem.into()),
-            ..Self::default()
-        }
-    }
-
     fn problem(&self) -> Option<&str> {
         self.problem.as_deref()
     }
@@ -109,14 +100,6 @@ pub struct Scored {
 }
 
 impl Record for Scored {
-    fn failure(problem: impl Into<String>) -> Self {
-        Self {
-            parses: serde_json::value::to_raw_value(&0).ok(),
-            problem: Some(problem.into()),
-            ..Self::default()
-        }
-    }
-
     fn problem(&self) -> Option<&str> {
         self.problem.as_deref()
     }
@@ -147,9 +130,20 @@ mod tests {
         let parsed = Parsed::new("(S \")".parse().unwrap(), -1.5);
         let json = r#"{"tree":"(S \")","logprob":-1.5}"#;
         assert_eq!(both(parsed), ["(S \")", json]);
+        let problem = Some("why".to_owned());
+        let failed = Parsed {
+            problem: problem.clone(),
+            ..Parsed::default()
+        };
         let json = r#"{"tree":null,"logprob":null,"error":"why"}"#;
-        assert_eq!(both(Parsed::failure("why")), ["(())", json]);
+        assert_eq!(both(failed), ["(())", json]);
+        let parses = serde_json::value::to_raw_value(&0).ok();
+        let failed = Scored {
+            parses,
+            problem,
+            ..Scored::default()
+        };
         let json = r#"{"logprob":null,"parses":0,"error":"why"}"#;
-        assert_eq!(both(Scored::failure("why")), ["-inf\t0", json]);
+        assert_eq!(both(failed), ["-inf\t0", json]);
     }
 }

@@ -165,6 +165,10 @@ impl Treebank {
         &self.trees
     }
 
+    pub fn into_trees(self) -> Vec<Tree> {
+        self.trees
+    }
+
     /// How many trees [`ReadOptions::skip_broken`] left out.
     pub fn broken(&self) -> usize {
         self.broken

@@ -121,6 +121,8 @@ impl Collector {
             self.add_tar(File::open(path)?)
         } else if named(".gz") {
             self.add(None, MultiGzDecoder::new(File::open(path)?))
+        } else if path.metadata()?.len().min(self.bytes_each) > self.room {
+            Err(too_large())
         } else {
             self.add(None, File::open(path)?)
         }
@@ -145,7 +147,6 @@ impl Collector {
         let read = source
             .take(self.bytes_each.min(self.room + 1))
             .read_to_end(&mut bytes)?;
-        let too_large = || io::Error::other("it holds more than 2 GiB; give it in parts");
         self.room = self.room.checked_sub(read as u64).ok_or_else(too_large)?;
         let outer = Path::new(&self.name);
         self.documents.push(Document {
@@ -155,6 +156,10 @@ impl Collector {
         });
         Ok(())
     }
+}
+
+fn too_large() -> io::Error {
+    io::Error::other("it holds more than 2 GiB; give it in parts")
 }
 
 /// Hidden files, editors' backups and notes about the data.

@@ -17,6 +17,15 @@ pub struct Measured {
 
 /// Standard error is shown only if the command fails.
 pub fn measure(command: &mut Command) -> Result<Measured> {
+    run(command, true)
+}
+
+/// For large output. Were it read, this process would grow, and later children start at its size.
+pub fn without_output(command: &mut Command) -> Result<Measured> {
+    run(command, false)
+}
+
+fn run(command: &mut Command, reads_output: bool) -> Result<Measured> {
     // Files rather than pipes, so that no reader competes for a core.
     let [output, errors] = [tempfile::tempfile()?, tempfile::tempfile()?];
     command
@@ -43,7 +52,11 @@ pub fn measure(command: &mut Command) -> Result<Measured> {
     Ok(Measured {
         seconds,
         megabytes: bytes / 1e6,
-        output: text(output)?,
+        output: if reads_output {
+            text(output)?
+        } else {
+            String::new()
+        },
     })
 }
 

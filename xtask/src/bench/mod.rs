@@ -1,9 +1,10 @@
-//! Benchmarks of the release binary. A suite is one file, and a row of [`SUITES`].
+//! Benchmarks of the release binary. A suite is a function, and a row of [`SUITES`].
 
 mod grammars;
 mod induction;
 mod masks;
 mod measure;
+mod sizes;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,36 @@ const SUITES: &[Suite] = &[
         needs_libtorch: false,
         run: masks::run,
     },
+    Suite {
+        name: "tiny",
+        needs_libtorch: false,
+        run: sizes::tiny,
+    },
+    Suite {
+        name: "large-text",
+        needs_libtorch: false,
+        run: sizes::text,
+    },
+    Suite {
+        name: "large-grammar",
+        needs_libtorch: false,
+        run: sizes::grammar,
+    },
+    Suite {
+        name: "large-treebank",
+        needs_libtorch: false,
+        run: sizes::treebank,
+    },
+    Suite {
+        name: "large-model",
+        needs_libtorch: true,
+        run: sizes::model,
+    },
+    Suite {
+        name: "python",
+        needs_libtorch: false,
+        run: sizes::python,
+    },
 ];
 
 #[derive(clap::Args)]
@@ -51,6 +82,9 @@ pub struct Args {
     /// The Python for peers' scripts
     #[arg(long, value_name = "PATH", default_value = "python3")]
     python: PathBuf,
+    /// Time this binary, and build none
+    #[arg(long, value_name = "PATH")]
+    pcfg: Option<PathBuf>,
     /// Times to repeat each measurement; the median is shown
     #[arg(long, value_name = "N", default_value = "3")]
     rounds: NonZeroUsize,
@@ -76,7 +110,10 @@ impl Args {
         let suites: Vec<&Suite> = SUITES.iter().filter(chosen).collect();
         let bench = Bench {
             args: self,
-            binary: shell::build_pcfg(suites.iter().any(|suite| suite.needs_libtorch))?,
+            binary: match &self.pcfg {
+                Some(path) => std::path::absolute(path)?,
+                None => shell::build_pcfg(suites.iter().any(|suite| suite.needs_libtorch))?,
+            },
             scratch: tempfile::tempdir()?,
         };
         println!(

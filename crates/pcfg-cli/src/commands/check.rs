@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use grammar_core::gbnf::{show_chars, show_text};
 use grammar_core::{CharSet, SourceError};
 use pushdown::{Automaton, Recogniser};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::grammar_file::Reading;
 use crate::{Global, files};
@@ -49,6 +50,11 @@ impl Args {
             true => "accepted\n".into(),
             false => format!("rejected: {}\n", objection(&mut recogniser, meant, taken)),
         };
+        if !is_in && is_in_another_form(&start, &text) {
+            tracing::warn!(
+                "the text and the grammar write accents in different Unicode forms; save both as NFC"
+            );
+        }
         let traced = if self.trace {
             trace(start, &text[..taken])
         } else {
@@ -63,6 +69,17 @@ impl Args {
             _ => Ok(ExitCode::from(u8::from(!is_in))),
         }
     }
+}
+
+/// The language is one of code points, as a mask's must be, but `é` can be written as one or two.
+fn is_in_another_form(start: &Recogniser, text: &str) -> bool {
+    let accepts = |form: String| {
+        let mut recogniser = start.clone();
+        form != text
+            && take_forgiving(&mut recogniser, &form).1.is_empty()
+            && recogniser.is_complete()
+    };
+    !text.is_ascii() && (accepts(text.nfc().collect()) || accepts(text.nfd().collect()))
 }
 
 /// Takes all it can of `text`. Returns the text without a final newline that the grammar has no

@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(
         long,
         value_name = "G",
-        conflicts_with_all = ["model", "config", "recipe", "teachers", "brackets", "branching", "batch_size", "max_steps", "resume", "overwrite"]
+        conflicts_with_all = ["model", "config", "recipe", "teachers", "brackets", "branching", "batch_size", "max_steps", "resume"]
     )]
     pub init: Option<PathBuf>,
     #[command(flatten)]

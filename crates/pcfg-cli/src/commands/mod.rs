@@ -1,6 +1,7 @@
 //! The commands, one file each: its arguments, and how it runs without a network.
 
 pub mod check;
+pub mod completions;
 pub mod convert;
 pub mod draw;
 pub mod eval;
@@ -42,6 +43,7 @@ pub enum Command {
     Export(export::Args),
     Inspect(inspect::Args),
     Draw(draw::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -74,6 +76,7 @@ impl Command {
             Self::Eval(args) => args.run(global)?,
             Self::Extract(args) => args.run(global)?,
             Self::Sentences(args) => args.run(global)?,
+            Self::Completions(args) => args.run()?,
             Self::Settings(_) => return crate::handover::run(),
             Self::Export(args) => return Err(not_a_model(&args.model, "convert")),
             Self::Inspect(args) => return Err(not_a_model(&args.model, "stats")),

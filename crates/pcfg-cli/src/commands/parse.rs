@@ -9,7 +9,7 @@ use crate::Global;
 use crate::grammar_file::{Reading, answer_each};
 use crate::lines::Stream;
 use crate::network_args::DeviceArgs;
-use crate::records::{Parsed, Record};
+use crate::records::Parsed;
 
 /// Print a tree for each sentence
 #[derive(Debug, clap::Args)]
@@ -67,13 +67,17 @@ impl Args {
             "--kbest lists the most probable derivations, so it does not go with --decode mbr"
         );
         let parser = self.reading.parser(path, global)?;
-        self.stream
-            .run_over(parser.grammar().unit(), global, |lines| {
+        self.stream.run(
+            parser.grammar().unit(),
+            global,
+            |why| self.failure(why),
+            |lines| {
                 Ok(answer_each(&parser, lines, |tokens| {
                     self.parse(&parser, tokens)
                         .unwrap_or_else(|reason| self.failure(reason))
                 }))
-            })
+            },
+        )
     }
 
     /// A line with no tree keeps the keys and columns of the others.
@@ -81,7 +85,8 @@ impl Args {
         Parsed {
             kbest: self.kbest.map(|_| Vec::new()),
             marginals: self.marginals.then(Vec::new),
-            ..Parsed::failure(reason.to_string())
+            problem: Some(reason.to_string()),
+            ..Parsed::default()
         }
     }
 

@@ -24,8 +24,14 @@ pub(super) fn run(args: &Args, init: &Path, global: &Global) -> Result<()> {
         _ => (args.out.join(IN_FOLDER), Some(args.out.join(METRICS))),
     };
     ensure!(
-        !out.exists() && !metrics_file.as_deref().is_some_and(Path::exists),
-        "{} already holds a result; choose another --out, or delete it",
+        !args.out.join("model.json").exists(),
+        "{} holds a trained model; choose another --out",
+        args.out.display()
+    );
+    let has_result = out.exists() || metrics_file.as_deref().is_some_and(Path::exists);
+    ensure!(
+        args.training.overwrite || !has_result,
+        "{} already holds a result; pass --overwrite to replace it, or another --out",
         args.out.display()
     );
     // The likelihood is sure to rise only from weights that sum to one.
@@ -70,6 +76,12 @@ pub(super) fn run(args: &Args, init: &Path, global: &Global) -> Result<()> {
     }
     tracing::info!("before: {before}");
 
+    let save = |parser: &Parser, metrics: &str| {
+        grammar_file::write(parser.grammar(), Some(&out), None)?;
+        metrics_file
+            .iter()
+            .try_for_each(|path| files::write(Some(path), metrics))
+    };
     let mut metrics = String::new();
     for epoch in 1..=args.epochs.unwrap_or(DEFAULT_EPOCHS) {
         parser = Parser::new(expectation.maximise(parser.grammar()))?;
@@ -89,7 +101,6 @@ pub(super) fn run(args: &Args, init: &Path, global: &Global) -> Result<()> {
             tracing::info!("  validation: {validation}");
             validation
         });
-        grammar_file::write(parser.grammar(), Some(&out), None)?;
         let line = serde_json::json!({
             "epoch": epoch,
             "sentences": after.sentences,
@@ -100,13 +111,11 @@ pub(super) fn run(args: &Args, init: &Path, global: &Global) -> Result<()> {
             "valid_unparsed": validation.unparsed,
         });
         metrics += &format!("{line}\n");
-        metrics_file
-            .iter()
-            .try_for_each(|path| files::write(Some(path), &metrics))?;
+        save(&parser, &metrics)?;
         clock += paused.elapsed();
     }
     if metrics.is_empty() {
-        grammar_file::write(parser.grammar(), Some(&out), None)?;
+        save(&parser, "")?;
     }
     tracing::info!("wrote {}", out.display());
     Ok(())

@@ -11,7 +11,7 @@ use crate::Global;
 use crate::grammar_file::{Reading, answer_each};
 use crate::lines::Stream;
 use crate::network_args::EstimateArgs;
-use crate::records::{Format, Record, Scored};
+use crate::records::{Format, Scored};
 
 /// Print each sentence's log probability, and the perplexity of them all
 #[derive(Debug, clap::Args)]
@@ -35,17 +35,15 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let parser = self.reading.parser(&self.grammar, global)?;
         let mut total = Likelihood::default();
+        let too_long = |why: &str| self.failure(why, false);
         self.stream
-            .run_over(parser.grammar().unit(), global, |lines| {
+            .run(parser.grammar().unit(), global, too_long, |lines| {
                 let scored = answer_each(&parser, lines, |tokens| {
                     let record = self.score(&parser, tokens).unwrap_or_else(|reason| {
-                        let failure = Scored::failure(reason.to_string());
-                        let has_count = reason.is_rejection()
-                            && (self.count || self.stream.format == Format::Jsonl);
-                        Scored {
-                            parses: failure.parses.filter(|_| has_count),
-                            ..failure
-                        }
+                        let mut failure = self.failure(&reason, false);
+                        // Past a limit the sentence may well have parses.
+                        failure.parses.take_if(|_| !reason.is_rejection());
+                        failure
                     });
                     (record, tokens.len())
                 });
@@ -56,6 +54,18 @@ impl Args {
             })?;
         tracing::info!("{total}");
         Ok(())
+    }
+
+    /// A line with no probability keeps the columns of the others. In JSON it has no parses.
+    pub fn failure(&self, reason: impl ToString, has_bound: bool) -> Scored {
+        let is_text = self.stream.format == Format::Text;
+        let none = RawValue::from_string("0".into()).ok();
+        Scored {
+            logprob: None,
+            parses: none.filter(|_| self.count || !is_text),
+            bound: (has_bound && is_text).then_some(f64::NEG_INFINITY),
+            problem: Some(reason.to_string()),
+        }
     }
 
     fn score(&self, parser: &Parser, tokens: &[&str]) -> Result<Scored, NoParse> {

@@ -113,6 +113,22 @@ fn em_reaches_the_relative_frequencies_and_overwrites_nothing() {
             .error("induce corpus.txt --init g.pcfg --out run", "")
             .contains("already holds")
     );
+    let again = "induce corpus.txt --init run --out run --epochs 1 --overwrite";
+    folder.ok(again, "");
+    assert_eq!(
+        fs::read_to_string(folder.path("run/metrics.jsonl"))
+            .unwrap()
+            .lines()
+            .count(),
+        1
+    );
+    fs::write(folder.path("run/model.json"), "{}").unwrap();
+    let over_a_model = again.replace("--init run", "--init g.pcfg");
+    assert!(
+        folder
+            .error(&over_a_model, "")
+            .contains("holds a trained model")
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod grammar_cases;
 mod grammars;
 #[cfg(feature = "neural")]
 mod models;
+mod saved;
 mod shell;
 #[cfg(feature = "neural")]
 mod training;

@@ -82,3 +82,51 @@ fn trees_or_prose_given_as_sentences_are_pointed_out() {
     assert!(notes("a.").contains("not tokenised"));
     assert_eq!(notes("a ."), "");
 }
+
+#[test]
+fn an_over_long_line_keeps_the_columns_of_the_others() {
+    let folder = Folder::with(&[("g.cfg", "S -> 'a'")]);
+    let input = format!("{}\na", "a".repeat(2 << 20));
+    assert_eq!(folder.ok("score g.cfg", &input), "-inf\n0.000000\n");
+    assert_eq!(
+        folder.ok("score g.cfg --count", &input),
+        "-inf\t0\n0.000000\t1\n"
+    );
+    assert_eq!(
+        folder.ok("parse g.cfg --marginals", &input),
+        "(())\t\n(S a)\t\n"
+    );
+}
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    let script = Folder::with(&[]).ok("completions bash", "");
+    assert!(script.contains("induce") && script.contains("--skip-broken"));
+}
+
+#[test]
+fn saved_trees_never_replace_an_input() {
+    let folder = Folder::with(&[("t.mrg", "(S a b)\n"), ("g.cfg", "X -> 'a' 'b'")]);
+    assert!(
+        folder
+            .error("eval t.mrg g.cfg --save-trees ./t.mrg", "")
+            .contains("is an input")
+    );
+    folder.ok("eval t.mrg g.cfg --save-trees new.mrg", "");
+    assert_eq!(
+        fs::read_to_string(folder.path("new.mrg")).unwrap(),
+        "(X a b)\n"
+    );
+}
+
+#[test]
+fn a_huge_file_is_refused_unread_and_a_model_is_not_taken_for_text() {
+    let folder = Folder::with(&[("g.cfg", "S -> 'a'"), ("run/model.json", "{}")]);
+    // It is one hole, and takes no room on the disk.
+    let huge = fs::File::create(folder.path("huge")).unwrap();
+    huge.set_len(1 << 40).unwrap();
+    for line in ["parse huge", "check g.cfg -i huge", "sentences huge"] {
+        assert!(folder.error(line, "").contains("more than 2 GiB"), "{line}");
+    }
+    assert!(folder.error("stats run", "").contains("pcfg inspect"));
+}

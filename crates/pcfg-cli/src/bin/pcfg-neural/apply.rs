@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use chart::Likelihood;
-use grammar_core::Tree;
+use grammar_core::{Tree, Unit};
 use neural::{Branching, Charted, Decoder, Kind, Model, Vote};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
@@ -12,7 +12,7 @@ use pcfg_cli::commands::{eval, parse, score};
 use pcfg_cli::grammar_file::is_network;
 use pcfg_cli::lines::Line;
 use pcfg_cli::network_args::DeviceArgs;
-use pcfg_cli::records::{Format, Parsed, Record, Scored};
+use pcfg_cli::records::{Parsed, Scored};
 
 use crate::backend;
 
@@ -56,7 +56,8 @@ pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
         logprob: parse.log_probability,
         ..Parsed::default()
     };
-    args.stream.run(global, |lines| {
+    let too_long = |why: &str| args.failure(why);
+    args.stream.run(Unit::Words, global, too_long, |lines| {
         let records: Vec<_> = if args.marginals {
             let with_spans = |chart: Charted| record(chart.parsed).with_marginals(chart.spans);
             let charts = vote.marginals(&tokens(lines)).into_iter();
@@ -81,7 +82,8 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
     let model = Model::load(&args.grammar, backend(&options.device)?)?;
     let has_bound = model.config().model.kind == Kind::Compound;
     let (mut total, mut bound) = (Likelihood::default(), Likelihood::default());
-    args.stream.run(global, |lines| {
+    let too_long = |why: &str| args.failure(why, has_bound);
+    args.stream.run(Unit::Words, global, too_long, |lines| {
         let estimates = model.score(&tokens(lines), options.samples, options.seed);
         for estimate in estimates.iter().map(|estimate| estimate.ok()) {
             let words = estimate.map_or(0, |estimate| estimate.words);
@@ -94,13 +96,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
                 bound: estimate.bound,
                 ..Scored::default()
             },
-            // The text format keeps its columns.
-            Err(problem) if args.stream.format == Format::Text => Scored {
-                bound: has_bound.then_some(f64::NEG_INFINITY),
-                problem: Some(problem.to_string()),
-                ..Scored::default()
-            },
-            Err(problem) => Scored::failure(problem.to_string()),
+            Err(problem) => args.failure(problem, has_bound),
         });
         Ok(records.collect())
     })?;

@@ -88,12 +88,17 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let (mut grammars, mut trees, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for path in &self.paths {
+            ensure!(
+                !path.join("model.json").exists(),
+                "{} is a trained model; `pcfg inspect` describes it, and `pcfg export` writes its grammar",
+                path.display()
+            );
             if Format::of(path).is_some() || (path.is_dir() && !is_network(path)) {
                 grammars.push(self.reading.read(path, global)?);
                 continue;
             }
             match Contents::read(path, &self.treebank.options(global))? {
-                Contents::Trees(treebank) => trees.extend_from_slice(treebank.trees()),
+                Contents::Trees(treebank) => trees.extend(treebank.into_trees()),
                 Contents::Text(text) if looks_like_grammar(&text) => {
                     grammars.push(self.reading.read_text(path, &text)?)
                 }
@@ -112,36 +117,37 @@ impl Args {
             given => given,
         };
         if !self.raw {
-            trees = trees.par_iter().map(treebank::transform::clean).collect();
+            trees
+                .par_iter_mut()
+                .for_each(|tree| *tree = treebank::transform::clean(tree));
         }
         let unit = grammar
             .as_ref()
             .map_or(grammar_core::Unit::Words, Grammar::unit);
-        let lines = texts
-            .iter()
-            .flat_map(|text| text::lines(text))
-            .map(|line| unit.tokens(line));
-        let mut sentences: Vec<Vec<&str>> = trees
+        let lines = texts.iter().flat_map(|text| text::lines(text));
+        let sentences = trees
             .iter()
             .map(|tree| tree.tokens().collect())
-            .chain(lines)
-            .collect();
-        sentences.retain(|tokens| !tokens.is_empty());
+            .chain(lines.map(|line| unit.tokens(line)))
+            .filter(|tokens| !tokens.is_empty());
+        let lengths: Vec<usize> = sentences.clone().map(|tokens| tokens.len()).collect();
         ensure!(
-            grammar.is_some() || !sentences.is_empty(),
+            grammar.is_some() || !lengths.is_empty(),
             "found no grammar, trees or sentences in {}",
             self.paths[0].display()
         );
 
+        let spacing = lengths.len().div_ceil(MEASURED_SENTENCES).max(1);
+        let measured = grammar
+            .iter()
+            .flat_map(|_| sentences.clone().step_by(spacing));
+        let measured: Vec<_> = measured.collect();
         let size = grammar.as_ref().map(Size::of);
         let report = Report {
-            corpus: Lengths::of(
-                sentences.iter().map(Vec::len).collect(),
-                size.as_ref().map(|size| size.crossover),
-            ),
+            corpus: Lengths::of(lengths, size.as_ref().map(|size| size.crossover)),
             firing: grammar
                 .zip(size.as_ref())
-                .and_then(|(grammar, size)| Firing::of(grammar, size.binarised, &sentences)),
+                .and_then(|(grammar, size)| Firing::of(grammar, size.binarised, &measured)),
             size,
         };
         files::print(if self.json {
@@ -203,13 +209,11 @@ impl Size {
 
 impl Firing {
     fn of(grammar: Grammar, binary_rules: usize, sentences: &[Vec<&str>]) -> Option<Self> {
-        let spacing = sentences.len().div_ceil(MEASURED_SENTENCES);
         sentences.first()?;
         let parser = Parser::with_binarisation(grammar, Binarisation::Greedy);
         let parser = parser.inspect_err(|error| tracing::warn!("{error}")).ok()?;
         let costs: Vec<Cost> = sentences
             .par_iter()
-            .step_by(spacing)
             .filter_map(|tokens| parser.cost(tokens).ok())
             .collect();
         let total = costs
