@@ -9,9 +9,10 @@ use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors, View};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use crate::Error;
+use crate::ops::memory::floats;
 
 /// One key holds everything, since several would be written in no fixed order.
 const KEY: &str = "pcfg";
@@ -25,7 +26,7 @@ struct Header {
     note: serde_json::Value,
 }
 
-/// A tensor whose bytes are fetched only when they are written.
+/// A tensor as the format sees it. Its bytes can be had if it is contiguous and in main memory.
 struct Stored<'a> {
     tensor: &'a Tensor,
     shape: Vec<usize>,
@@ -62,6 +63,9 @@ impl View for Stored<'_> {
     }
 
     fn data(&self) -> Cow<'_, [u8]> {
+        if self.dtype() == Dtype::F32 {
+            return pulp::bytemuck::cast_slice(floats(self.tensor)).into();
+        }
         let mut bytes = vec![0; self.data_len()];
         self.tensor.copy_data_u8(&mut bytes, self.tensor.numel());
         bytes.into()
@@ -74,11 +78,10 @@ impl View for Stored<'_> {
 
 /// The bytes of a file with these tensors and this note.
 pub(crate) fn serialise(tensors: &[(String, Tensor)], note: &impl Serialize) -> Vec<u8> {
-    let views = || {
-        tensors
-            .iter()
-            .map(|(name, tensor)| (name, Stored::new(tensor)))
-    };
+    let on_host = |(_, tensor): &(String, Tensor)| tensor.to(Device::Cpu).contiguous();
+    let on_host: Vec<Tensor> = tensors.iter().map(on_host).collect();
+    let names = tensors.iter().map(|(name, _)| name);
+    let views = || names.clone().zip(on_host.iter().map(Stored::new));
     let checksums = views()
         .map(|(name, view)| (name.clone(), crc32fast::hash(&view.data())))
         .collect();
