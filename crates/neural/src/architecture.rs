@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use chart::dense::Shape;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, MAX_WORDS};
 
 /// Entries in any one table or matrix of a step.
 pub(crate) const MAX_ENTRIES: usize = 1 << 29;
@@ -95,6 +95,13 @@ impl Architecture {
         } else {
             self.nonterminals
         }
+    }
+
+    /// The most words that the model reads in a sentence: fewer than [`MAX_WORDS`] only if a
+    /// factored chart of that length would be too large.
+    pub fn longest_sentence(&self) -> usize {
+        let fits = |words: &usize| words * (words + 1) * self.states() <= MAX_ENTRIES;
+        (2..=MAX_WORDS).rev().find(fits).unwrap_or(2)
     }
 
     /// Each size's key, value and range.

@@ -193,6 +193,13 @@ impl Config {
     /// Refuses sizes that are each in range, but together would not fit in memory.
     pub(crate) fn check_with(&self, vocabulary: usize) -> Result<(), Error> {
         self.check()?;
+        let longest = self.model.longest_sentence();
+        if self.training.length_limit(self.training.epochs) > longest {
+            return Err(Error::Setting {
+                key: "training.max_length",
+                wanted: format!("at most {longest} in the last epoch, for a model of this size"),
+            });
+        }
         self.model
             .check_tables(vocabulary, self.training.batch_size)
     }
@@ -266,5 +273,11 @@ mod tests {
         );
         let large = Config::from_toml("[model]\nnonterminals = 512\npreterminals = 1024").unwrap();
         assert!(matches!(large.check_with(100), Err(Error::TooLarge { .. })));
+        let mut large = Config::of_kind(Kind::Simple);
+        (large.model.nonterminals, large.model.preterminals) = (4096, 8192);
+        large.check_with(10_000).unwrap();
+        large.training.max_length = 360;
+        let message = large.check_with(10_000).unwrap_err().to_string();
+        assert!(message.contains("at most 361"), "{message}");
     }
 }

@@ -71,10 +71,10 @@ pub enum Error {
     VoteByViterbi,
 
     #[error(
-        "a simple or rank-space model keeps its rules as factors, and has no search for the \
-         likeliest derivation; use --decode mbr, which is its default"
+        "a rank-space model's rules are sums over ranks, so its likeliest derivation cannot be found \
+         in reasonable time; use --decode mbr, which is its default"
     )]
-    FactoredViterbi,
+    RankByViterbi,
 
     #[error("{} has no weights yet; finish its training with `pcfg induce --resume`", .0.display())]
     Untrained(PathBuf),

@@ -120,7 +120,7 @@ impl Family {
     pub fn viterbi(&self, fixed: &Fixed, sentences: &[&[u32]]) -> Vec<Option<Parse>> {
         match fixed {
             Fixed::Dense(frozen) => self.dense().query(frozen, sentences, DenseChart::viterbi),
-            Fixed::Factored(_) => vec![None; sentences.len()],
+            Fixed::Factored(grammar) => grammar.viterbi(sentences),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::family::{Family, Fixed};
 use crate::folder::{self, CHECKPOINT, Manifest, Voters};
 use crate::network::Source;
 use crate::tensor_file::TensorFile;
-use crate::{Backend, Config, Error, Estimate, MAX_WORDS};
+use crate::{Backend, Config, Error, Estimate, Kind, MAX_WORDS};
 
 /// Which tree to choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +43,10 @@ pub enum Unusable {
     TooLong(usize),
     #[error("the model gives this sentence no probability")]
     Impossible,
-    #[error("{}", Error::FactoredViterbi)]
+    #[error("{}", Error::RankByViterbi)]
     NoViterbi,
+    #[error("{words} words, and a model of this size reads {limit}; put one sentence on each line")]
+    TooLongForModel { words: usize, limit: usize },
 }
 
 /// A trained grammar with its vocabulary.
@@ -146,7 +148,7 @@ impl Model {
         samples: NonZeroUsize,
         seed: u64,
     ) -> Vec<Result<Estimate, Unusable>> {
-        on_usable(&self.encode(sentences), |sentences| {
+        on_usable(self, &self.encode(sentences), |sentences| {
             let estimates = self
                 .network
                 .estimate(&self.frozen, sentences, samples.get(), seed);
@@ -172,10 +174,10 @@ impl Model {
         encoded: &[Encoded],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
-        if decoder == Decoder::Viterbi && self.config.model.kind.is_factored() {
+        if decoder == Decoder::Viterbi && self.config.model.kind == Kind::Rank {
             return vec![Err(Unusable::NoViterbi); sentences.len()];
         }
-        let parses = on_usable(encoded, |sentences| match decoder {
+        let parses = on_usable(self, encoded, |sentences| match decoder {
             Decoder::Viterbi => self.network.viterbi(&self.frozen, sentences),
             Decoder::MinimumRisk => {
                 let marginals = self.marginals(sentences).into_par_iter();
@@ -232,12 +234,15 @@ impl Parsed {
 
 /// Hands `answer` the sentences that a chart can take, and lines its results up with all of them.
 pub(crate) fn on_usable<R>(
+    model: &Model,
     encoded: &[Encoded],
     answer: impl FnOnce(&[&[u32]]) -> Vec<Option<R>>,
 ) -> Vec<Result<R, Unusable>> {
+    let limit = model.config.model.longest_sentence();
     let check = |sentence: &Encoded| match sentence.ids.len() {
         0 | 1 => Err(Unusable::TooShort),
         words if words > MAX_WORDS => Err(Unusable::TooLong(words)),
+        words if words > limit => Err(Unusable::TooLongForModel { words, limit }),
         _ => Ok(()),
     };
     let usable = encoded.iter().filter(|sentence| check(sentence).is_ok());

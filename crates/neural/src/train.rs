@@ -60,6 +60,8 @@ struct State {
     optimiser: Optimiser,
     buffers: StepBuffers,
     position: Position,
+    /// Longer sentences are left out of validation.
+    longest: usize,
 }
 
 impl Trainer {
@@ -73,6 +75,13 @@ impl Trainer {
     ) -> Result<Self, Error> {
         let words = data.vocabulary.len();
         config.check_with(words)?;
+        let longest = config.model.longest_sentence();
+        if data.validation.iter().all(|words| words.len() > longest) {
+            return Err(Error::Setting {
+                key: "--valid",
+                wanted: format!("text with a sentence of at most {longest} words"),
+            });
+        }
         config.focus.branching = data.resolve(config.focus.branching);
         let manifest = Manifest::new(config.clone(), &data);
         let folder = RunFolder::open(path, &manifest, &data.vocabulary, existing)?;
@@ -97,6 +106,7 @@ impl Trainer {
             optimiser,
             buffers: StepBuffers::default(),
             position,
+            longest,
         };
         let mut trainer = Self {
             recipe: config.training,
@@ -265,6 +275,7 @@ impl State {
     ) -> ControlFlow<(), f64> {
         let (frozen, mut total) = (self.network.freeze(), Likelihood::default());
         let mut sentences: Vec<&[u32]> = data.validation.iter().collect();
+        sentences.retain(|sentence| sentence.len() <= self.longest);
         sentences.sort_by_key(|sentence| sentence.len());
         for some in sentences.chunks(VALIDATED_AT_ONCE) {
             observe(Event::Validating {

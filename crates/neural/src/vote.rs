@@ -12,7 +12,7 @@ use treebank::Encoded;
 use crate::focus::Edges;
 use crate::folder::Voters;
 use crate::model::on_usable;
-use crate::{Backend, Branching, Decoder, Error, Model, Parsed, Unusable};
+use crate::{Backend, Branching, Decoder, Error, Kind, Model, Parsed, Unusable};
 
 /// Models that parse together. The first gives the labels and the sentence's probability.
 pub struct Vote {
@@ -96,8 +96,8 @@ impl Vote {
         if decoder == Decoder::Viterbi && !self.is_one_grammar() {
             return Err(Error::VoteByViterbi);
         }
-        if decoder == Decoder::Viterbi && self.members[0].config().model.kind.is_factored() {
-            return Err(Error::FactoredViterbi);
+        if decoder == Decoder::Viterbi && self.members[0].config().model.kind == Kind::Rank {
+            return Err(Error::RankByViterbi);
         }
         Ok(Self { decoder, ..self })
     }
@@ -193,13 +193,15 @@ impl Vote {
         sentences: &[Vec<&str>],
         encoded: &[Encoded],
     ) -> Vec<Result<Marginals, Unusable>> {
-        let mut means = on_usable(encoded, |words| self.members[0].marginals(words));
+        let mut means = on_usable(&self.members[0], encoded, |words| {
+            self.members[0].marginals(words)
+        });
         for (count, member) in (2u16..).zip(&self.members[1..]) {
             let each = sentences.par_iter().zip(encoded);
             let encoded: Vec<_> = each
                 .map(|(tokens, first)| encode_at(member, tokens, first.positions.clone()))
                 .collect();
-            let found = on_usable(&encoded, |words| member.marginals(words));
+            let found = on_usable(member, &encoded, |words| member.marginals(words));
             means.par_iter_mut().zip(found).for_each(|pair| match pair {
                 (Ok(mean), Ok(found)) => add_to_mean(&mut mean.spans, &found.spans, count),
                 (mean, Err(problem)) => *mean = Err(problem),

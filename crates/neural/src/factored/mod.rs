@@ -11,6 +11,7 @@
 mod chart;
 mod counts;
 mod grammar;
+mod viterbi;
 
 #[cfg(test)]
 mod tests;

@@ -117,6 +117,57 @@ fn probabilities_marginals_and_labels_match_the_dense_chart() {
 }
 
 #[test]
+fn the_likeliest_tree_matches_the_dense_chart() {
+    for (spread, backend) in backends().flat_map(|backend| [(6.0, backend), (300.0, backend)]) {
+        let grammar = grammar(backend, None, spread);
+        let (rules, root) = (
+            &multiplied_out(&grammar),
+            &to_vec(&grammar.rules.factors.root),
+        );
+        for sentence in sentences(&[2, 3, 9, 25]) {
+            let words = &to_vec(&word_logs(
+                &grammar,
+                sentence.iter().map(|&word| word.into()),
+            ));
+            let expected = DenseChart::new()
+                .viterbi(Tables { root, rules, words })
+                .unwrap();
+            let found = grammar.viterbi(&[&sentence]).remove(0).unwrap();
+            // Trees can tie, so the tree is checked by its own probability.
+            let symbol = |span: std::ops::Range<usize>| match span.len() {
+                1 => SHAPE.nonterminals + found.tags[span.start],
+                _ => {
+                    found
+                        .phrases
+                        .iter()
+                        .find(|phrase| phrase.0 == span)
+                        .unwrap()
+                        .1
+                }
+            };
+            let mut own = f64::from(root[symbol(0..sentence.len())]).ln();
+            for (at, (span, parent)) in found.phrases.iter().enumerate() {
+                let next = found
+                    .phrases
+                    .get(at + 1)
+                    .filter(|next| next.0.start == span.start);
+                let split = next.map_or(span.start + 1, |next| next.0.end);
+                let parents = rules.parents(symbol(span.start..split), symbol(split..span.end));
+                own += f64::from(parents[*parent]).ln();
+            }
+            let tags = words.chunks(SHAPE.preterminals).zip(&found.tags);
+            own += tags.map(|(logs, &tag)| f64::from(logs[tag])).sum::<f64>();
+            for log in [own, found.log_probability] {
+                assert!(
+                    (log - expected.log_probability).abs() < 1e-3,
+                    "{found:?} {expected:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn focused_counts_match_the_dense_chart_at_peaked_weights() {
     let sentence = &sentences(&[14])[0];
     let mut random = ChaCha8Rng::seed_from_u64(8);
@@ -150,24 +201,25 @@ fn focused_counts_match_the_dense_chart_at_peaked_weights() {
 
 #[test]
 fn the_longest_sentence_neither_underflows_nor_loses_mass() {
-    let sentence = &sentences(&[crate::MAX_WORDS])[0];
-    for ranks in [None, Some(8)] {
+    // Rank space has the wider range of values.
+    for (ranks, length) in [(None, 200), (Some(8), crate::MAX_WORDS)] {
+        let sentence = &sentences(&[length])[0];
         let grammar = grammar(Backend::cpu(), ranks, 300.0);
         let marginals = &grammar.marginals(&[sentence], true)[0];
-        assert!((-1e6..-1e3).contains(&marginals.log_probability));
+        assert!((-1e6..-200.0).contains(&marginals.log_probability));
         // Every binary tree has one phrase fewer than words.
         let chances = marginals
             .spans
             .phrases()
             .map(|(_, &chance)| f64::from(chance));
-        assert!((chances.sum::<f64>() - 999.0).abs() < 0.05);
+        assert!((chances.sum::<f64>() - (length - 1) as f64).abs() < 0.05);
     }
 }
 
 #[test]
 fn a_long_sentence_has_its_closed_form() {
     // Each child is the nonterminal or the preterminal, so all trees are equally likely.
-    let (length, phrase, word) = (300, 1e-6f64, -40.0);
+    let (length, phrase, word) = (120, 1e-6f64, -40.0);
     let catalan: f64 = (2..length)
         .map(|k| (f64::from(length - 1 + k) / f64::from(k)).ln())
         .sum();

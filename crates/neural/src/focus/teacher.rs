@@ -39,6 +39,7 @@ impl Teacher {
         let ids: Vec<u32> = words
             .map(|word| normalisation.id(&model.vocabulary, word))
             .collect();
+        let max_length = max_length.min(model.config().model.longest_sentence());
         let length = |&sentence: &usize| data.training[sentence].len();
         let mut order: Vec<usize> = (0..data.training.len())
             .filter(|at| length(at) <= max_length)

@@ -111,7 +111,7 @@ impl Model {
     /// The mean of a compound model's posterior over the latent vector of a tokenised sentence.
     pub fn latent_of(&self, tokens: &[&str]) -> Result<Vec<f32>, OpenError> {
         let (network, _) = self.compound().ok_or(OpenError::NoLatent)?;
-        let mut found = on_usable(&self.encode(&[tokens.into()]), |sentences| {
+        let mut found = on_usable(self, &self.encode(&[tokens.into()]), |sentences| {
             network
                 .posteriors(sentences)
                 .into_iter()

@@ -38,7 +38,7 @@ impl Vote {
         };
         let (parses, posteriors): (_, Vec<Option<Posterior>>) = if self.decoder == Decoder::Viterbi
         {
-            let found = on_usable(&encoded, |words| {
+            let found = on_usable(model, &encoded, |words| {
                 let found = network.query_with_posteriors(logits, words, DenseChart::viterbi);
                 found
                     .into_iter()
@@ -55,7 +55,7 @@ impl Vote {
             })
             .unzip()
         } else {
-            let found = on_usable(&encoded, |words| {
+            let found = on_usable(model, &encoded, |words| {
                 network.posteriors(words).into_iter().map(Some).collect()
             });
             (

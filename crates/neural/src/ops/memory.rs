@@ -9,6 +9,9 @@ use std::ops::{Deref, DerefMut};
 use chart::kernels::Matrix;
 use tch::{Device, Kind, Tensor};
 
+/// The allocator keeps freed blocks below this many bytes, and can keep none larger.
+pub(super) const LARGEST_KEPT: usize = 32 << 20;
+
 /// A tensor that several threads may read at once.
 pub(crate) struct Shared(pub Tensor);
 
@@ -99,7 +102,7 @@ pub(super) fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: these calls only set thresholds, under the allocator's own lock.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_KEPT as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
         libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }

@@ -83,7 +83,12 @@ impl Backend {
     }
 
     pub(crate) fn empty(self, shape: &[i64]) -> Tensor {
-        Tensor::empty(shape, (Kind::Float, self.device()))
+        let tensor = Tensor::empty(shape, (Kind::Float, self.device()));
+        // So large a block comes straight from the system each time, and is faulted in anew.
+        if shape.iter().product::<i64>() as usize * size_of::<f32>() >= memory::LARGEST_KEPT {
+            memory::prefer_huge_pages(&tensor);
+        }
+        tensor
     }
 
     pub(crate) fn zeros(self, shape: &[i64]) -> Tensor {

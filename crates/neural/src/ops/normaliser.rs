@@ -132,7 +132,9 @@ impl Backend {
             .kept
             .expect("the forward pass was for a backward one");
         let Choice::Fused(isa) = self.0 else {
-            let logits = (kept - normaliser.logs).exp() * gradient;
+            kept -= normaliser.logs;
+            let mut logits = kept.exp_();
+            logits *= gradient;
             let sums = logits.sum_dim_intlist(1, false, None);
             return (logits, sums);
         };

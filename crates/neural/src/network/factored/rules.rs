@@ -39,9 +39,13 @@ pub(super) struct RuleTape {
     root: Option<HeadTape>,
 }
 
-/// A softmax whose results are at least the floor.
-fn distribution(logits: &Tensor, dimension: i64) -> Shared {
-    Shared(logits.softmax(dimension, None).clamp_min_(FLOOR))
+/// A softmax whose results are at least the floor. It works in place, and libtorch's own would
+/// give each column of a tall matrix to one thread of a GPU.
+fn distribution(mut logits: Tensor, dimension: i64) -> Shared {
+    logits -= logits.amax(dimension, true);
+    let mut weights = logits.exp_();
+    weights *= weights.sum_dim_intlist(dimension, true, None).reciprocal();
+    Shared(weights.clamp_min_(FLOOR))
 }
 
 /// Turns the gradient of probabilities into that of their logs, and then of their logits. A
@@ -102,16 +106,16 @@ impl RuleNetwork {
             States::Ranks { keys, root } => (
                 sides,
                 keys.value.shallow_clone(),
-                Some(distribution(&keys.apply(backend, &parents), 1)),
+                Some(distribution(keys.apply(backend, &parents), 1)),
                 root.forward(backend, None, &every(&nonterminals), true),
             ),
         };
         let features = features.view([-1, width]);
         let logits = backend.product(&features, &keys.tr()).view([count, -1]);
         let factors = Factors {
-            root: distribution(&root.view([1, -1]), 1),
+            root: distribution(root.view([1, -1]), 1),
             parents: of_parents,
-            children: distribution(&logits, 0),
+            children: distribution(logits, 0),
         };
         let tape = RuleTape {
             children,

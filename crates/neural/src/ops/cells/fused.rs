@@ -2,20 +2,24 @@
 //! written once.
 
 use chart::kernels::Isa;
+use pulp::Simd;
 use tch::Tensor;
 
 use super::{Cells, Spans};
 use crate::ops::Backend;
 use crate::ops::memory::{floats, floats_mut};
-use crate::ops::vector::{exp, load, store, vectorised};
+use crate::ops::vector::{PADDING, exp, vectorised};
 
 /// A gradient below this changes no posterior, and would lead to slow subnormal numbers.
 const NEGLIGIBLE: f32 = 1e-24;
+const TERMS_AT_ONCE: usize = 3;
 
 pub(super) struct Fused {
     backend: Backend,
     spans: Spans,
     states: usize,
+    /// By sentence and width, the place of the first span.
+    firsts: Vec<usize>,
     bonuses: Vec<f64>,
     children: Tensor,
     outside: Option<Tensor>,
@@ -25,38 +29,50 @@ pub(super) struct Fused {
     terms: Terms,
 }
 
-/// The terms of a weighted sum of element-wise products.
-#[derive(Default)]
+/// The terms of a weighted sum of element-wise products. There is room for one a word.
 struct Terms {
     /// Where each term's two vectors start.
     starts: Vec<[usize; 2]>,
-    logs: Vec<f64>,
     weights: Vec<f32>,
 }
 
 impl Terms {
-    fn set(&mut self, terms: impl Iterator<Item = ([usize; 2], f64)>) {
-        self.starts.clear();
-        self.logs.clear();
-        for (starts, log) in terms {
-            self.starts.push(starts);
-            self.logs.push(log);
+    /// Writes the sum. A term is where its vectors start in the tables, and its log weight.
+    /// They are counted from one.
+    #[inline(always)]
+    fn sum(
+        &mut self,
+        isa: Isa,
+        out: &mut [f32],
+        tables: [&[f32]; 2],
+        count: usize,
+        term: impl Fn(usize) -> ([usize; 2], f64),
+    ) {
+        let (starts, weights) = (&mut self.starts[..count], &mut self.weights[..count]);
+        for (index, (starts, weight)) in starts.iter_mut().zip(weights).enumerate() {
+            let (at, log) = term(index + 1);
+            (*starts, *weight) = (at, log as f32);
         }
+        let weights = &mut self.weights[..count.next_multiple_of(PADDING)];
+        weights[count..].fill(0.0);
+        sum_products(isa, out, tables, starts, weights);
     }
+}
 
-    /// Writes the sum, over the exponential of `scale`.
-    fn sum(&mut self, isa: Isa, out: &mut [f32], tables: [&[f32]; 2], scale: f64) {
-        self.weights.clear();
-        let logs = self.logs.iter().map(|log| (log - scale) as f32);
-        self.weights.extend(logs);
-        sum_products(isa, out, tables, &self.starts, &mut self.weights);
-    }
+/// For each row of one width: its start, and for each width the place of its sentence's first span.
+fn rows(spans: Spans, firsts: &[usize], width: usize) -> impl Iterator<Item = (usize, &[usize])> {
+    let sentences = firsts.chunks_exact(spans.length + 1);
+    sentences.flat_map(move |firsts| (0..spans.starts(width)).map(move |start| (start, firsts)))
 }
 
 impl Fused {
     pub fn new(backend: Backend, spans: Spans, states: usize, bonuses: Option<Vec<f64>>) -> Self {
         let zeros = vec![0.0; spans.count()];
+        let firsts = (0..spans.sentences).flat_map(|sentence| {
+            (0..=spans.length).map(move |width| spans.place(sentence, 0, width.max(1)))
+        });
         Self {
+            firsts: firsts.collect(),
             backend,
             spans,
             states,
@@ -65,7 +81,10 @@ impl Fused {
             outside: None,
             inside_scales: zeros.clone(),
             child_scales: zeros,
-            terms: Terms::default(),
+            terms: Terms {
+                starts: vec![[0; 2]; spans.length],
+                weights: vec![0.0; spans.length + PADDING],
+            },
         }
     }
 }
@@ -74,19 +93,21 @@ impl Cells for Fused {
     fn merge(&mut self, width: usize, inside: &mut Tensor) {
         let (isa, spans, states) = (self.backend.isa(), self.spans, self.states);
         let children = floats(&self.children);
-        for (row, out) in floats_mut(inside).chunks_exact_mut(states).enumerate() {
-            let (sentence, start) = (row / spans.starts(width), row % spans.starts(width));
-            self.terms.set((1..width).map(|split| {
-                let left = spans.place(sentence, start, split);
-                let right = spans.place(sentence, start + split, width - split);
+        let outs = floats_mut(inside).chunks_exact_mut(states);
+        for ((start, firsts), out) in rows(spans, &self.firsts, width).zip(outs) {
+            let halves = |split| [firsts[split] + start, firsts[width - split] + start + split];
+            let log =
+                |[left, right]: [usize; 2]| self.child_scales[left] + self.child_scales[right];
+            let logs = (1..width).map(|split| log(halves(split)));
+            let scale = logs.fold(f64::MIN, |peak, log| if log > peak { log } else { peak });
+            self.terms.sum(isa, out, [children; 2], width - 1, |split| {
+                let [left, right] = halves(split);
                 (
                     [2 * left * states, (2 * right + 1) * states],
-                    self.child_scales[left] + self.child_scales[right],
+                    log([left, right]) - scale,
                 )
-            }));
-            let scale = self.terms.logs.iter().copied().fold(f64::MIN, f64::max);
-            self.terms.sum(isa, out, [children; 2], scale);
-            let place = spans.place(sentence, start, width);
+            });
+            let place = firsts[width] + start;
             self.inside_scales[place] = scale + normalise(isa, out) + self.bonuses[place];
         }
     }
@@ -119,33 +140,37 @@ impl Cells for Fused {
         let (isa, spans, states) = (self.backend.isa(), self.spans, self.states);
         let outside = self.outside.as_ref().expect("the wider spans came first");
         let tables = [floats(outside), floats(&self.children)];
-        let rows = floats_mut(gradient).chunks_exact_mut(2 * states);
-        for (row, out) in rows.enumerate() {
-            let (sentence, start) = (row / spans.starts(width), row % spans.starts(width));
-            let place = spans.place(sentence, start, width);
-            let term = |parent_start, sibling_start, sibling_width, sibling_side: usize| {
-                let parent = spans.place(sentence, parent_start, width + sibling_width);
-                let sibling = spans.place(sentence, sibling_start, sibling_width);
+        let outs = floats_mut(gradient).chunks_exact_mut(2 * states);
+        for ((start, firsts), out) in rows(spans, &self.firsts, width).zip(outs) {
+            let (place, end) = (firsts[width] + start, start + width);
+            let scale = self.child_scales[place];
+            let term = |parent: usize, sibling: usize, sibling_side: usize| {
+                let of_parent = self.bonuses[parent] - self.inside_scales[parent];
                 (
                     [parent * states, (2 * sibling + sibling_side) * states],
-                    self.child_scales[sibling] + self.bonuses[parent] - self.inside_scales[parent],
+                    scale + self.child_scales[sibling] + of_parent,
                 )
             };
-            let (scale, end) = (self.child_scales[place], start + width);
             let (as_left, as_right) = out.split_at_mut(states);
-            let after = (1..=spans.length - end).map(|size| term(start, end, size, 1));
-            self.terms.set(after);
-            self.terms.sum(isa, as_left, tables, -scale);
-            let before = (1..=start).map(|size| term(start - size, start - size, size, 0));
-            self.terms.set(before);
-            self.terms.sum(isa, as_right, tables, -scale);
+            self.terms
+                .sum(isa, as_left, tables, spans.length - end, |size| {
+                    term(firsts[width + size] + start, firsts[size] + end, 1)
+                });
+            self.terms.sum(isa, as_right, tables, start, |size| {
+                term(
+                    firsts[width + size] + start - size,
+                    firsts[size] + start - size,
+                    0,
+                )
+            });
             rescale(isa, out, (self.inside_scales[place] - scale).exp() as f32);
         }
     }
 }
 
 vectorised! {
-    /// Sets `out` to the sum of products of a vector from each table. The weights come as logs.
+    /// Sets `out` to the sum of products of a vector from each table. The weights come as logs,
+    /// padded to whole vectors.
     fn sum_products<S>(
         simd,
         out: &'a mut [f32],
@@ -153,22 +178,47 @@ vectorised! {
         starts: &'a [[usize; 2]],
         weights: &'a mut [f32],
     ) {
-        for part in weights.chunks_mut(S::F32_LANES) {
-            store(simd, part, exp(simd, load(simd, part)));
+        for weights in S::as_mut_simd_f32s(weights).0 {
+            *weights = exp(simd, *weights);
         }
         out.fill(0.0);
-        let size = out.len();
-        let (sums, rest) = S::as_mut_simd_f32s(out);
-        for (&[first, second], &weight) in starts.iter().zip(&*weights) {
-            let firsts = S::as_simd_f32s(&tables[0][first..][..size]);
-            let seconds = S::as_simd_f32s(&tables[1][second..][..size]);
-            let weights = simd.splat_f32s(weight);
-            for (sum, (&first, &second)) in sums.iter_mut().zip(firsts.0.iter().zip(seconds.0)) {
-                *sum = simd.mul_add_e_f32s(simd.mul_f32s(first, second), weights, *sum);
-            }
-            for (sum, (first, second)) in rest.iter_mut().zip(firsts.1.iter().zip(seconds.1)) {
-                *sum += first * second * weight;
-            }
+        // Reading several vectors at once hides the wait for the last-level cache.
+        let (groups, rest) = starts.as_chunks::<TERMS_AT_ONCE>();
+        for (starts, weights) in groups.iter().zip(weights.chunks(TERMS_AT_ONCE)) {
+            add_products(simd, out, tables, starts, weights);
+        }
+        for (starts, weight) in rest.iter().zip(&weights[starts.len() - rest.len()..]) {
+            add_products(simd, out, tables, &[*starts], &[*weight]);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_products<S: Simd, const TERMS: usize>(
+    simd: S,
+    out: &mut [f32],
+    tables: [&[f32]; 2],
+    starts: &[[usize; 2]; TERMS],
+    weights: &[f32],
+) {
+    let size = out.len();
+    let (sums, rest) = S::as_mut_simd_f32s(out);
+    let mut terms = [(&[][..], &[][..], simd.splat_f32s(0.0)); TERMS];
+    for ((term, &[first, second]), &weight) in terms.iter_mut().zip(starts).zip(weights) {
+        let firsts = S::as_simd_f32s(&tables[0][first..][..size]);
+        let seconds = S::as_simd_f32s(&tables[1][second..][..size]);
+        *term = (
+            &firsts.0[..sums.len()],
+            &seconds.0[..sums.len()],
+            simd.splat_f32s(weight),
+        );
+        for (sum, (first, second)) in rest.iter_mut().zip(firsts.1.iter().zip(seconds.1)) {
+            *sum += first * second * weight;
+        }
+    }
+    for (at, sum) in sums.iter_mut().enumerate() {
+        for (firsts, seconds, weight) in terms {
+            *sum = simd.mul_add_e_f32s(simd.mul_f32s(firsts[at], seconds[at]), weight, *sum);
         }
     }
 }
