@@ -1,5 +1,7 @@
 //! The `pcfg` binary, run as users run it.
 
+#[cfg(feature = "neural")]
+mod factored;
 mod gbnf;
 mod grammar_cases;
 mod grammars;

@@ -10,7 +10,7 @@ use crate::models::{json_lines, workshop};
 
 const INDUCE: &str = "induce train.txt --config tiny.toml";
 
-fn weights(folder: &Folder, run: &str) -> Vec<u8> {
+pub fn weights(folder: &Folder, run: &str) -> Vec<u8> {
     fs::read(folder.path(run).join("weights.safetensors")).unwrap()
 }
 
@@ -193,4 +193,57 @@ fn a_diverging_run_keeps_a_checkpoint_that_works() {
             .contains("not finite")
     );
     assert!(folder.json("score m --format jsonl", "the dog")["logprob"].is_f64());
+}
+
+#[test]
+fn a_run_killed_at_fifty_moments_resumes_every_time() {
+    // Epochs of a few steps, each of them saved: most moments fall inside some write.
+    let folder = workshop(40, "epochs = 100000\ncheckpoint_seconds = 0");
+    let induce = format!("{INDUCE} --model simple --threads 1");
+    let claimed =
+        || fs::metadata(folder.path("broken/.pcfg-lock")).and_then(|lock| lock.modified());
+    for round in 0..50 {
+        let before = claimed().ok();
+        let mut command = folder.command(&format!("{induce} --out broken --resume --quiet"));
+        let mut child = command.spawn().unwrap();
+        while claimed().ok() == before && child.try_wait().unwrap().is_none() {
+            sleep(Duration::from_millis(1));
+        }
+        // Spread over 60 ms, from the making of the folder on. The scheduler adds the chance.
+        sleep(Duration::from_micros(round * round * 997 % 60_000));
+        assert_eq!(child.try_wait().unwrap(), None, "round {round}");
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    let metrics = fs::read_to_string(folder.path("broken/metrics.jsonl")).unwrap_or_default();
+    let epochs = metrics.lines().count() + 3;
+    for run in ["broken", "whole"] {
+        folder.ok(
+            &format!("{induce} --out {run} --resume --epochs {epochs}"),
+            "",
+        );
+    }
+    assert!(weights(&folder, "whole") == weights(&folder, "broken"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_runs_out_of_room_loses_nothing() {
+    let folder = workshop(100, "epochs = 2");
+    folder.ok(&format!("{INDUCE} --out whole"), "");
+    folder.ok(&format!("{INDUCE} --out m --epochs 1"), "");
+    let first = weights(&folder, "m");
+    // A limit on a file's size stops a write part of the way, as a full disk does.
+    let script = format!("trap '' XFSZ; ulimit -f 16; exec \"$0\" {INDUCE} --out m --resume");
+    let output = std::process::Command::new("sh")
+        .args(["-c", &script, env!("CARGO_BIN_EXE_pcfg")])
+        .current_dir(folder.path(""))
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(message.contains("cannot write m/"), "{message}");
+    assert_eq!(output.status.code(), Some(2));
+    assert!(weights(&folder, "m") == first && !folder.path("m/.pcfg-partial").exists());
+    folder.ok(&format!("{INDUCE} --out m --resume"), "");
+    assert!(weights(&folder, "m") == weights(&folder, "whole"));
 }
