@@ -1,4 +1,4 @@
-//! Training and parsing on `wsj-open`, at the paper's sizes and recipe, on two threads.
+//! Training and parsing on `wsj-open`, on two threads.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +14,46 @@ const THREADS: usize = 2;
 const VALIDATION_LINES: usize = 200;
 /// The baseline gets this many times fewer steps, so that its turns take about as long as ours.
 const BASELINE_STEP_RATIO: usize = 4;
+
+/// The factored models' baseline. It takes their sizes too.
+const FACTORED_BASELINE: &str = "scripts/factored_baseline.py";
+
+/// A model to time.
+struct Case {
+    name: &'static str,
+    kind: &'static str,
+    /// Of a factored kind. There are twice as many preterminals.
+    nonterminals: Option<usize>,
+    batch: usize,
+}
+
+impl Case {
+    const fn dense(kind: &'static str) -> Self {
+        Self {
+            name: kind,
+            kind,
+            nonterminals: None,
+            batch: 4,
+        }
+    }
+
+    const fn factored(name: &'static str, kind: &'static str, nonterminals: usize) -> Self {
+        Self {
+            name,
+            kind,
+            nonterminals: Some(nonterminals),
+            batch: 16,
+        }
+    }
+}
+
+const CASES: [Case; 5] = [
+    Case::dense("compound"),
+    Case::dense("neural"),
+    Case::factored("rank, N = 256", "rank", 256),
+    Case::factored("simple, N = 256", "simple", 256),
+    Case::factored("simple, N = 512", "simple", 512),
+];
 
 /// A line of our `metrics.jsonl`, or the line that the baseline prints.
 #[derive(Deserialize)]
@@ -62,14 +102,14 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     shell::write(&bench.scratch("test.txt"), test)?;
 
     let (mut training, mut parsing) = (Vec::new(), Vec::new());
-    for model in ["compound", "neural"] {
-        let (row, folder) = train(bench, model, &corpus.join("train.txt"))?;
+    for case in &CASES {
+        let (row, folder) = train(bench, case, &corpus.join("train.txt"))?;
         training.push(row);
         let mut parse = bench.pcfg("parse", THREADS);
         let start_up = bench.seconds(parse.arg(folder))?;
         let whole = bench.seconds(parse.arg("-i").arg(bench.scratch("test.txt")))?;
         parsing.push([
-            model.into(),
+            case.name.into(),
             format!("{:.0}", count / (whole - start_up)),
             format!("{start_up:.2}"),
             format!("{:.0}", count / whole),
@@ -95,17 +135,34 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Times ours and the baseline in turn. Returns the table's row and a trained model.
-fn train(bench: &Bench, model: &str, text: &Path) -> Result<([String; 6], PathBuf)> {
+fn train(bench: &Bench, case: &Case, text: &Path) -> Result<([String; 6], PathBuf)> {
     let args = bench.args;
     let (mut ours, mut theirs) = (Rounds::default(), Rounds::default());
-    let folder = |round| bench.scratch(format!("{model}-{round}"));
+    let folder = |round| bench.scratch(format!("{}-{round}", case.name));
+    let shared = [
+        "--model",
+        case.kind,
+        "--batch-size",
+        &case.batch.to_string(),
+    ];
+    // Every case reads about as many sentences.
+    let steps = (args.steps * 4).div_ceil(case.batch);
+    let (mut script, mut sizes) = (args.baseline.clone(), String::new());
+    if let Some(count) = case.nonterminals {
+        let has_torch = measure(Command::new(&args.python).args(["-c", "import torch"])).is_ok();
+        script = has_torch.then(|| shell::root().join(FACTORED_BASELINE));
+        sizes = format!(
+            "[model]\nnonterminals = {count}\npreterminals = {}\n",
+            2 * count
+        );
+    }
+    let config = bench.scratch("sizes.toml");
+    shell::write(&config, sizes)?;
     for round in 0..args.rounds.get() {
-        eprintln!("Training the {model} model, round {}", round + 1);
+        eprintln!("Training {}, round {}", case.name, round + 1);
         let mut induce = bench.pcfg("induce", THREADS);
-        induce
-            .arg(text)
-            .args(["--model", model, "--batch-size", "4"]);
-        induce.args(["--max-steps", &args.steps.to_string()]);
+        induce.arg(text).args(shared).arg("--config").arg(&config);
+        induce.args(["--max-steps", &steps.to_string()]);
         induce
             .arg("--valid")
             .arg(bench.scratch("valid.txt"))
@@ -117,16 +174,13 @@ fn train(bench: &Bench, model: &str, text: &Path) -> Result<([String; 6], PathBu
             megabytes,
         )?;
 
-        if let Some(script) = &args.baseline {
+        if let Some(script) = &script {
             let mut baseline = Command::new(&args.python);
-            baseline
-                .arg(script)
-                .arg(text)
-                .args(["--model", model, "--batch-size", "4"]);
-            baseline.args([
-                "--steps",
-                &args.steps.div_ceil(BASELINE_STEP_RATIO).to_string(),
-            ]);
+            baseline.arg(script).arg(text).args(shared);
+            if case.nonterminals.is_some() {
+                baseline.arg("--config").arg(&config);
+            }
+            baseline.args(["--steps", &steps.div_ceil(BASELINE_STEP_RATIO).to_string()]);
             let measured = measure(baseline.args(["--threads", &THREADS.to_string()]))
                 .context("the baseline did not run; `--python` names a Python that has torch")?;
             theirs.add(&measured.output, measured.megabytes)?;
@@ -138,7 +192,7 @@ fn train(bench: &Bench, model: &str, text: &Path) -> Result<([String; 6], PathBu
         .zip(theirs.speed())
         .map(|(ours, theirs)| ours / theirs);
     let row = [
-        model.into(),
+        case.name.into(),
         cell(ours.speed(), 1),
         cell(theirs.speed(), 1),
         cell(ratio, 2),

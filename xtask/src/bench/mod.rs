@@ -88,7 +88,7 @@ pub struct Args {
     /// Times to repeat each measurement; the median is shown
     #[arg(long, value_name = "N", default_value = "3")]
     rounds: NonZeroUsize,
-    /// Training steps to time in each round
+    /// Training steps of four sentences to time in each round
     #[arg(long, value_name = "N", default_value_t = 400)]
     steps: usize,
     #[command(flatten)]
