@@ -234,7 +234,7 @@ impl Grammar {
                 ))
             };
             let mut recogniser = Recogniser::new(cached(&self.automaton, compile)?.clone());
-            Ok(recogniser.take(text.as_bytes()) == text.len() && recogniser.is_complete())
+            Ok(recogniser.complete_with(text.as_bytes()))
         })
     }
 

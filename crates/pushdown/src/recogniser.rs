@@ -14,13 +14,16 @@ use grammar_core::gbnf::MAX_REPETITION;
 /// The most bytes that [`Recogniser::forced_bytes`] gives at once.
 pub const MAX_FORCED_BYTES: usize = 4096;
 
+/// In deep nesting no step ever repeats, and a table of them all would only miss the cache.
+const MAX_STEPS: usize = 1 << 16;
+
 /// Follows one text. What it has taken always begins some string of the language.
 #[derive(Clone, Debug)]
 pub struct Recogniser {
     pub(crate) automaton: Arc<Automaton>,
     pub(crate) stacks: Stacks,
     pub(crate) configuration: u32,
-    /// The steps taken so far, by configuration and byte class.
+    /// The latest steps, by configuration and byte class.
     steps: HashMap<(u32, u8), u32>,
 }
 
@@ -83,6 +86,16 @@ impl Recogniser {
     /// Whether the text so far is in the language.
     pub fn is_complete(&mut self) -> bool {
         self.stacks.can_end(&self.automaton, self.configuration)
+    }
+
+    /// Takes `bytes` if the text is then in the language, and otherwise changes nothing.
+    pub fn complete_with(&mut self, bytes: &[u8]) -> bool {
+        let before = self.configuration;
+        let is_complete = self.take(bytes) == bytes.len() && self.is_complete();
+        if !is_complete {
+            self.configuration = before;
+        }
+        is_complete
     }
 
     /// The bytes that every way of going on begins with, up to [`MAX_FORCED_BYTES`].
@@ -174,7 +187,14 @@ impl Recogniser {
     #[inline]
     pub(crate) fn after_byte(&mut self, from: u32, byte: u8) -> u32 {
         let class = self.automaton.class_of[usize::from(byte)];
-        *(self.steps.entry((from, class)))
-            .or_insert_with(|| self.stacks.step(&self.automaton, from, Input::Byte(byte)).0)
+        if let Some(&known) = self.steps.get(&(from, class)) {
+            return known;
+        }
+        if self.steps.len() == MAX_STEPS {
+            self.steps.clear();
+        }
+        let (next, _) = self.stacks.step(&self.automaton, from, Input::Byte(byte));
+        self.steps.insert((from, class), next);
+        next
     }
 }

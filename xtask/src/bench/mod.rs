@@ -60,9 +60,14 @@ const SUITES: &[Suite] = &[
         run: sizes::treebank,
     },
     Suite {
-        name: "large-model",
+        name: "model",
         needs_libtorch: true,
         run: sizes::model,
+    },
+    Suite {
+        name: "large-model",
+        needs_libtorch: true,
+        run: sizes::large_model,
     },
     Suite {
         name: "python",

@@ -98,6 +98,12 @@ pub(super) fn tiny(bench: &Bench) -> Result<()> {
     bench.put_output("few.txt", "sample demo.pcfg -n 3")?;
     bench.put_output("few.mrg", "sample demo.pcfg -n 3 --trees")?;
     bench.put("sum.txt", "(3+(5*2))")?;
+    let tokenizer = serde_json::json!({
+        "model": { "vocab": { "(": 0, ")": 1, "+": 2, "*": 3, "2": 4, "3": 5, "5": 6 } },
+        "decoder": { "type": "ByteLevel" },
+        "added_tokens": [{ "id": 7, "content": "</s>", "special": true }],
+    });
+    bench.put("tokens.json", tokenizer.to_string())?;
     bench.time(&[
         "parse demo.pcfg -i few.txt",
         "score demo.pcfg -i few.txt",
@@ -106,9 +112,11 @@ pub(super) fn tiny(bench: &Bench) -> Result<()> {
         "convert demo.pcfg --cnf",
         "induce few.txt --init demo.pcfg -o em --overwrite",
         "check sums.gbnf -i sum.txt",
+        "mask sums.gbnf -i sum.txt --tokenizer tokens.json",
         "extract few.mrg -o few.pcfg",
         "sentences few.mrg",
         "eval few.mrg few.mrg",
+        "draw few.mrg",
     ])?;
     bench.time_typing("parse demo.pcfg", "the dog saw a cat")?;
     bench.time_typing("score demo.pcfg", "the dog saw a cat")
@@ -193,27 +201,44 @@ pub(super) fn treebank(bench: &Bench) -> Result<()> {
     ])
 }
 
-/// Takes several minutes.
-pub(super) fn model(bench: &Bench) -> Result<()> {
+/// Writes the training text, over and over, to files of these many lines.
+fn put_newspaper(bench: &Bench, files: &[(&str, usize)]) -> Result<()> {
     let text = shell::read(&bench.args.corpora.prepare()?.join("wsj-open/train.txt"))?;
-    for (name, count) in [
-        ("few.txt", 100),
-        ("tenth.txt", LINES / 10),
-        ("train.txt", TRAINING_SENTENCES),
-        ("million.txt", LINES),
-    ] {
-        let lines = text.split_inclusive('\n').cycle().take(count);
-        bench.put_pieces(name, lines)?;
-    }
+    files.iter().try_for_each(|&(name, count)| {
+        bench.put_pieces(name, text.split_inclusive('\n').cycle().take(count))
+    })
+}
+
+const TRAIN: &str = "induce train.txt --model neural --max-steps 100 -o model --overwrite";
+
+pub(super) fn model(bench: &Bench) -> Result<()> {
+    put_newspaper(
+        bench,
+        &[("few.txt", 100), ("train.txt", TRAINING_SENTENCES)],
+    )?;
     bench.time(&[
+        "settings",
         "induce few.txt --model neural --max-steps 1 -o model --overwrite",
-        "induce train.txt --model neural --max-steps 100 -o model --overwrite",
+        TRAIN,
         "parse model -i few.txt",
         "score model -i few.txt",
-        "parse model -i tenth.txt",
-        "parse model -i million.txt",
+        "sample model -n 100",
+        "inspect model",
+        "export model -o model.pcfg",
     ])?;
     bench.time_typing("parse model", "the company said it would sell the unit")
+}
+
+/// Takes several minutes.
+pub(super) fn large_model(bench: &Bench) -> Result<()> {
+    let files = [
+        ("train.txt", TRAINING_SENTENCES),
+        ("tenth.txt", LINES / 10),
+        ("million.txt", LINES),
+    ];
+    put_newspaper(bench, &files)?;
+    shell::run(&mut bench.line(TRAIN))?;
+    bench.time(&["parse model -i tenth.txt", "parse model -i million.txt"])
 }
 
 pub(super) fn python(bench: &Bench) -> Result<()> {

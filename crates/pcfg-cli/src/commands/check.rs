@@ -90,12 +90,7 @@ pub(super) fn take_forgiving<'a>(recogniser: &mut Recogniser, text: &'a str) -> 
         .or(text.strip_suffix('\n'))
         .unwrap_or(text);
     let rest = recogniser.take_text(body);
-    let mut with_newline = recogniser.clone();
-    if rest.is_empty()
-        && with_newline.take_text(&text[body.len()..]).is_empty()
-        && with_newline.is_complete()
-    {
-        *recogniser = with_newline;
+    if rest.is_empty() && recogniser.complete_with(&text.as_bytes()[body.len()..]) {
         return (text, "");
     }
     (body, rest)
