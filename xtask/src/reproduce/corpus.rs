@@ -30,6 +30,9 @@ pub struct Args {
     /// The gold trees to score against
     #[arg(long, value_name = "PATH", requires = "train")]
     test: Option<PathBuf>,
+    /// Other gold trees, on which a recipe's best single model is chosen [default: its first]
+    #[arg(long, value_name = "PATH", requires = "train")]
+    dev: Option<PathBuf>,
     /// What to call that corpus and its folder [default: custom]
     #[arg(long, requires = "train", value_parser = plain_name)]
     name: Option<String>,
@@ -48,6 +51,8 @@ pub struct Corpus {
     pub train: Vec<PathBuf>,
     pub valid: Option<PathBuf>,
     pub test: PathBuf,
+    /// The development trees, with their checksum.
+    pub dev: Option<(PathBuf, String)>,
     pub data: Data,
 }
 
@@ -65,23 +70,35 @@ pub struct Data {
 impl Args {
     pub fn open(&self) -> Result<Corpus> {
         let (mut protocol, mut punctuation) = ("standard", self.punctuation.as_deref());
-        let (name, train, valid, test) = if let Some(folder) = &self.ptb {
+        let (name, train, valid, dev, test) = if let Some(folder) = &self.ptb {
             (protocol, punctuation) = ("kim", Some("penn"));
             let sections = ptb_sections(folder)?;
             let section = |number: u32| sections.join(format!("{number:02}"));
             let train = (2..=21).map(section).collect();
-            ("ptb", train, Some(section(22)), section(23))
+            (
+                "ptb",
+                train,
+                Some(section(22)),
+                Some(section(22)),
+                section(23),
+            )
         } else if let Some(test) = &self.test {
             let name = self.name.as_deref().unwrap_or("custom");
-            (name, self.train.clone(), self.valid.clone(), test.clone())
+            (
+                name,
+                self.train.clone(),
+                self.valid.clone(),
+                self.dev.clone(),
+                test.clone(),
+            )
         } else {
-            let files = ["train.txt", "valid.txt", "test.mrg"];
+            let files = ["train.txt", "valid.txt", "dev.mrg", "test.mrg"];
             let files = files.map(|name| shell::root().join("data/wsj-open").join(name));
             if !files.iter().all(|file| file.is_file()) {
                 self.downloads.prepare()?;
             }
-            let [train, valid, test] = files;
-            ("wsj-open", vec![train], Some(valid), test)
+            let [train, valid, dev, test] = files;
+            ("wsj-open", vec![train], Some(valid), Some(dev), test)
         };
         let reading = punctuation.map(|tags| format!("--punctuation={tags}"));
         let skipping = self.skip_broken.then(|| "--skip-broken".into());
@@ -93,7 +110,13 @@ impl Args {
             reading: reading.into_iter().chain(skipping).collect(),
             protocol: protocol.into(),
         };
+        let dev_checksum = dev.as_deref().map(checksum).transpose()?;
+        ensure!(
+            dev_checksum.as_ref() != Some(&data.test),
+            "the development trees are the test trees; a model must not be chosen on those"
+        );
         Ok(Corpus {
+            dev: dev.zip(dev_checksum),
             name: name.into(),
             train,
             valid,

@@ -1,5 +1,6 @@
 //! One system and seed: its folder, its state, and running it to a result.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::Write;
@@ -246,11 +247,28 @@ impl Job<'_> {
         }
     }
 
+    /// The member of a plan's vote that does best on the development trees, or else the first.
+    /// Also returns every member's F1 there.
+    fn best_member(&self, plan: &Value) -> Result<(Option<String>, BTreeMap<String, f64>)> {
+        let members = plan["vote"]["members"].as_array().into_iter().flatten();
+        let (mut best, mut scores) = (None, BTreeMap::new());
+        for name in members.filter_map(Value::as_str) {
+            let model = self.file(MODEL).join(name);
+            let f1 = self.grid.pcfg.dev_f1(&self.grid.corpus, &model)?;
+            if best.is_none_or(|(_, earlier)| f1 > earlier) {
+                best = Some((name, f1));
+            }
+            scores.extend(f1.map(|f1| (name.to_owned(), f1)));
+        }
+        Ok((best.map(|(name, _)| name.into()), scores))
+    }
+
     fn finish(&self, progress: &Progress) -> Result<State> {
         let (grid, model) = (self.grid, self.file(MODEL));
         let manifest: Value = serde_json::from_str(&shell::read(&model.join("model.json"))?)?;
         let plan = &manifest["plan"];
-        let single = model.join(plan["vote"]["members"][0].as_str().unwrap_or_default());
+        let (member, dev_f1) = self.best_member(plan)?;
+        let single = model.join(member.as_deref().unwrap_or_default());
         let prior = [
             &plan["branching"],
             &manifest["config"]["focus"]["branching"],
@@ -276,6 +294,8 @@ impl Job<'_> {
             system: self.system.name.clone(),
             seed: self.seed,
             scores: scores.collect::<Result<_>>()?,
+            single: member,
+            dev_f1,
             prior: prior.into(),
             perplexity: kept.min_by(f64::total_cmp),
             minutes: seconds.sum::<f64>() / 60.0,
@@ -293,7 +313,9 @@ impl Job<'_> {
         let (corpus, whole) = (&self.grid.corpus, format!("{error:#}"));
         let mut message = whole.lines().next().unwrap_or_default().to_owned();
         let files = corpus.train.iter().chain(&corpus.valid);
-        let files = files.chain([&corpus.test, &self.grid.pcfg.binary]);
+        let files = files
+            .chain(corpus.dev.iter().map(|dev| &dev.0))
+            .chain([&corpus.test, &self.grid.pcfg.binary]);
         let folders = files
             .map(PathBuf::as_path)
             .chain([self.system.file()])

@@ -162,6 +162,13 @@ fn job_cells(job: &JobRow) -> Vec<String> {
         if let Some(epochs) = record.inherited() {
             cells[1] += &format!("; took up a run with {epochs} epoch(s) done");
         }
+        if let Some(name) = &record.single {
+            let how = match record.dev_f1.is_empty() {
+                true => "its first member",
+                false => "chosen on the development trees",
+            };
+            cells[1] += &format!("; alone: {}, {how}", text(name));
+        }
         let f1 = |output| Some(record.scores.get(&output)?.f1.sentence_f1);
         let figures = [f1(Output::Viterbi), f1(Output::Mbr), record.perplexity];
         cells.extend(figures.map(figure));

@@ -118,7 +118,9 @@ pub struct Grid {
 
 impl Grid {
     fn inputs_of(&self, system: &System) -> Result<Inputs> {
+        let dev = self.corpus.dev.as_ref().filter(|_| system.recipe.is_some());
         Ok(Inputs {
+            dev: dev.map(|(_, checksum)| checksum.clone()),
             settings: self.pcfg.settings(system.file(), system.recipe.is_some())?,
             options: system.options(),
             rows: system.rows.clone(),

@@ -93,10 +93,10 @@ impl Pcfg {
         command
     }
 
-    /// Scores a model or trees against the test trees.
-    fn eval(&self, corpus: &Corpus, predicted: &Path) -> Command {
+    /// Scores a model or trees against one of the corpus's treebanks.
+    fn eval(&self, corpus: &Corpus, gold: &Path, predicted: &Path) -> Command {
         let mut command = self.command("eval");
-        command.arg(&corpus.test).arg(predicted);
+        command.args([gold, predicted]);
         command.args(["--json", "--protocol", &corpus.data.protocol]);
         command.args(&corpus.data.reading);
         command
@@ -112,7 +112,7 @@ impl Pcfg {
     ) -> Result<Scores> {
         let decoding = ["--device", &self.device, "--decode", output.decoder()];
         if output != Output::WordsOnly {
-            let mut eval = self.eval(corpus, model);
+            let mut eval = self.eval(corpus, &corpus.test, model);
             let evaluation: Evaluation = json(eval.args(decoding).arg("--save-trees").arg(trees))?;
             return Ok(evaluation.scores());
         }
@@ -125,12 +125,27 @@ impl Pcfg {
         Ok(self.score_trees(corpus, trees)?.scores())
     }
 
+    /// The sentence F1 of one model of a vote on the development trees, if there are any.
+    pub fn dev_f1(&self, corpus: &Corpus, model: &Path) -> Result<Option<f64>> {
+        let Some((dev, _)) = &corpus.dev else {
+            return Ok(None);
+        };
+        let mut eval = self.eval(corpus, dev, model);
+        eval.args([
+            "--device",
+            &self.device,
+            "--decode",
+            Output::Single.decoder(),
+        ]);
+        Ok(Some(json::<F1>(&mut eval)?.sentence_f1))
+    }
+
     pub fn score_trees(&self, corpus: &Corpus, trees: &Path) -> Result<Evaluation> {
-        json(&mut self.eval(corpus, trees))
+        json(&mut self.eval(corpus, &corpus.test, trees))
     }
 
     pub fn agreement(&self, corpus: &Corpus, one: &Path, other: &Path) -> Result<F1> {
-        let mut eval = self.eval(corpus, one);
+        let mut eval = self.eval(corpus, &corpus.test, one);
         json(eval.arg("--agreement").arg(other))
     }
 }

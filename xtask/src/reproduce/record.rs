@@ -26,6 +26,9 @@ pub struct Inputs {
     pub options: Vec<String>,
     pub rows: Vec<Output>,
     pub data: Data,
+    /// The checksum of the development trees, for a recipe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dev: Option<String>,
 }
 
 /// How a job's inputs differ from those of its stored run.
@@ -54,6 +57,7 @@ impl Inputs {
             (now.reading != then.reading, "the corpus's options", false),
             (now.test != then.test, "the test trees", true),
             (now.protocol != then.protocol, "the protocol", true),
+            (self.dev != earlier.dev, "the development trees", true),
             (self.rows != earlier.rows, "the rows", true),
         ];
         let changes = changes.into_iter().filter(|change| change.0);
@@ -137,9 +141,15 @@ pub struct Record {
     pub system: String,
     pub seed: u64,
     pub scores: BTreeMap<Output, Scores>,
+    /// For a recipe, the member of its vote that was scored alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub single: Option<String>,
+    /// Each member's sentence F1 on the development trees, by which that one was chosen.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dev_f1: BTreeMap<String, f64>,
     /// The one that was used, so never `auto`.
     pub prior: String,
-    /// On the validation text, of the model that was kept; for a recipe, of its first member.
+    /// On the validation text, of the model that was kept; for a recipe, of `single`.
     pub perplexity: Option<f64>,
     /// Of training and validation, and of teachers' parsing.
     pub minutes: f64,

@@ -99,7 +99,7 @@ pub enum Output {
     Mbr,
     /// Given no punctuation, where a recipe's vote would use it.
     WordsOnly,
-    /// The first member of a recipe's vote, alone.
+    /// The member of a recipe's vote that does best on the development trees, alone.
     Single,
 }
 

@@ -178,4 +178,17 @@ fn a_recipe_runs_when_named_and_has_its_prior_and_three_rows() {
         lab.ok("--job vote-1 --branching left"),
         "vote-1: finished\n"
     );
+
+    // Trees that the second member scores 100 on: its own, for other sentences.
+    lab.write(
+        "dev.mrg",
+        &lab.pcfg("parse out/custom/vote-1/model/a --decode mbr -i valid.txt"),
+    );
+    let page = lab.ok("--systems vote --branching left --dev dev.mrg --set-aside");
+    assert_has(&page, "alone: a, chosen on the development trees");
+    let result = lab.json("out/custom/vote-1/result.json");
+    assert!(result["dev_f1"]["a"] == 100.0 && result["dev_f1"]["b"].as_f64().unwrap() < 100.0);
+    let metrics = lab.json("out/custom/vote-1/model/a/metrics.jsonl");
+    assert_eq!(result["perplexity"], metrics["valid_perplexity"]);
+    assert_has(&lab.fails("--dev test.mrg"), "must not be chosen");
 }
