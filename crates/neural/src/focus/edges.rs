@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Data;
 
-/// Entropies of fewer sentences than this say little.
+/// Fewer sentences than this say little.
 const MIN_SENTENCES: usize = 500;
-/// The gap between the entropies, in bits, that shows a direction.
-const MIN_GAP: f64 = 1.5;
+/// The gap between the two edges, in bits, that shows a direction.
+const MIN_GAP: f64 = 0.5;
 
 /// Which way a language's trees lean: knowledge about it that no model is given unasked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +34,9 @@ impl fmt::Display for Branching {
     }
 }
 
-/// The entropies, in bits, of the training sentences' first and last words. Function words stand
-/// on the side where a phrase's head does, and they are few, so that edge is the more predictable.
+/// How strongly the text's common words avoid each edge of a sentence: the divergence, in bits, of
+/// all words from the words at that edge. Function words lean on a phrase to one side of them, so
+/// `of` ends few English sentences, and `が` begins no Japanese one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Direction {
     pub first_words: f64,
@@ -47,19 +48,23 @@ pub struct Direction {
 impl Data {
     /// What the text says about its branching.
     pub fn direction(&self) -> Direction {
-        let entropy = |word: fn(&[u32]) -> u32| {
-            let mut counts = vec![0u32; self.vocabulary.len()];
-            self.training
-                .iter()
-                .for_each(|words| counts[word(words) as usize] += 1);
-            let shares = counts.iter().filter(|&&count| count > 0);
-            let shares = shares.map(|&count| f64::from(count) / self.training.len() as f64);
-            shares
-                .map(|share| share * share.recip().log2())
-                .sum::<f64>()
+        let count = |words: &mut dyn Iterator<Item = u32>| {
+            let mut counts = vec![0.0f64; self.vocabulary.len()];
+            words.for_each(|word| counts[word as usize] += 1.0);
+            counts
         };
-        let first_words = entropy(|words| words[0]);
-        let last_words = entropy(|words| words[words.len() - 1]);
+        let all = count(&mut self.training.iter().flatten().copied());
+        let (tokens, sentences) = (all.iter().sum::<f64>(), self.training.len() as f64);
+        let divergence = |word: fn(&[u32]) -> u32| {
+            let pairs = all.iter().zip(count(&mut self.training.iter().map(word)));
+            let terms = pairs.map(|(anywhere, at_edge)| {
+                let share = anywhere / tokens;
+                share * ((share * sentences + 1.0) / (at_edge + 1.0)).log2()
+            });
+            terms.sum::<f64>()
+        };
+        let first_words = divergence(|words| words[0]);
+        let last_words = divergence(|words| words[words.len() - 1]);
         // Where punctuation counts as words, the last is a full stop in any language.
         let is_evidence =
             self.training.len() >= MIN_SENTENCES && self.normalisation.drops_punctuation();
@@ -119,7 +124,7 @@ mod tests {
     use crate::Config;
 
     #[test]
-    fn the_predictable_edge_gives_the_direction_if_the_text_is_long_enough() {
+    fn the_avoided_edge_gives_the_direction_if_the_text_is_long_enough() {
         let direction = |lines: usize, line: fn(char) -> String| {
             let config = Config::default();
             let mut corpus = Corpus::new(config.text.normalisation);

@@ -14,6 +14,17 @@ fn folder() -> Folder {
 }
 
 #[test]
+fn marginals_share_out_the_trees_of_an_ambiguous_sentence() {
+    // `a a a` has two trees, in the ratio 1 to 3. The unary chain over `a a` counts once.
+    let grammar = "S -> P 'a' [0.25] | 'a' Q [0.75]\nP -> Q [1.0]\nQ -> 'a' 'a' [1.0]";
+    let folder = Folder::with(&[("g.pcfg", grammar)]);
+    assert_eq!(
+        folder.ok("parse g.pcfg --marginals", "a a a\nb\n"),
+        "(S a (Q a a))\t0:2=0.250000 0:3=1.000000 1:3=0.750000\n(())\t\n"
+    );
+}
+
+#[test]
 fn parse_answers_every_line_and_says_why_not() {
     let output = folder().run("parse g.pcfg", "( x )\ny\n\nx x");
     assert!(output.status.success());

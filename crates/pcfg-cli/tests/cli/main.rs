@@ -2,11 +2,15 @@
 
 #[cfg(feature = "neural")]
 mod factored;
+#[cfg(feature = "neural")]
+mod focusing;
 mod gbnf;
 mod grammar_cases;
 mod grammars;
 #[cfg(feature = "neural")]
 mod models;
+#[cfg(feature = "neural")]
+mod recipes;
 mod saved;
 mod shell;
 #[cfg(feature = "neural")]

@@ -140,8 +140,8 @@ fn announce(branching: Branching, data: &Data) {
     }
     let found = data.direction();
     tracing::info!(
-        "branching prior: {}, judged from the text: first words have an entropy of {:.1} bits, \
-         and last words {:.1}; --branching names it",
+        "branching prior: {}, judged from the text: its common words avoid a sentence's start by \
+         {:.1} bits and its end by {:.1}; --branching names another",
         found.branching,
         found.first_words,
         found.last_words

@@ -1,0 +1,153 @@
+//! `induce --recipe`: several stages in one folder.
+
+use std::fs;
+use std::process::Stdio;
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::Folder;
+use crate::models::{json_lines, workshop};
+
+const INDUCE: &str = "induce train.txt --recipe plan.toml";
+const STAGES: [&str; 3] = ["teacher", "first", "second"];
+
+fn planned() -> Folder {
+    let folder = workshop(300, "");
+    let stage = |name, teachers, kind| {
+        format!(
+            "[[stage]]\nname = '{name}'\nteachers = {teachers}\ntraining.epochs = 2\n\
+             model = {{ kind = '{kind}', nonterminals = 6, preterminals = 10, width = 16 }}\n"
+        )
+    };
+    let plan = [
+        "branching = 'right'\nvote = { members = ['second', 'first'], branching_weight = 0.3 }\n"
+            .into(),
+        stage("teacher", "[]", "neural"),
+        stage("first", "['teacher']", "simple"),
+        stage("second", "['teacher', 'first']", "neural"),
+    ];
+    fs::write(folder.path("plan.toml"), plan.concat()).unwrap();
+    folder
+}
+
+fn weights(folder: &Folder, run: &str) -> [Vec<u8>; 3] {
+    STAGES.map(|stage| fs::read(folder.path(run).join(stage).join("weights.safetensors")).unwrap())
+}
+
+#[test]
+fn a_recipes_folder_is_a_model_like_any_other() {
+    let folder = planned();
+    folder.ok(&format!("{INDUCE} --out m"), "");
+    let text = folder.ok("sentences gold.mrg", "");
+    let marginals = |models: &str| {
+        let records =
+            json_lines(&folder.ok(&format!("parse {models} --marginals --format jsonl"), &text));
+        Vec::from_iter(records.iter().map(|record| record["marginals"].clone()))
+    };
+    assert_eq!(marginals("m"), marginals("m/second m/first"));
+    assert_eq!(
+        folder.ok("score m", &text),
+        folder.ok("score m/second", &text)
+    );
+    let direct = folder.run("eval gold.mrg m --json", "");
+    assert!(String::from_utf8_lossy(&direct.stderr).contains("2 models; branching prior: right"));
+    let piped = folder.ok("eval gold.mrg - --json", &folder.ok("parse m", &text));
+    assert_eq!(piped.as_bytes(), direct.stdout);
+
+    let metrics = json_lines(&fs::read_to_string(folder.path("m/metrics.jsonl")).unwrap());
+    let stages = Vec::from_iter(metrics.iter().map(|line| &line["stage"]));
+    assert_eq!(stages, STAGES.map(|stage| [stage; 2]).concat());
+
+    // A stage is what the same options give by hand.
+    let config = "model = { nonterminals = 6, preterminals = 10, width = 16 }";
+    fs::write(folder.path("one.toml"), config).unwrap();
+    let options = "--model simple --epochs 2 --seed 1001 --teacher m/teacher --branching right";
+    folder.ok(
+        &format!("induce train.txt --config one.toml {options} --out one"),
+        "",
+    );
+    assert_eq!(
+        folder.ok("score one", &text),
+        folder.ok("score m/first", &text)
+    );
+}
+
+#[test]
+fn a_recipe_that_is_killed_again_and_again_ends_as_an_unbroken_one() {
+    let folder = planned();
+    folder.ok(&format!("{INDUCE} --out whole"), "");
+    for stage in STAGES {
+        for file in ["model.json", "weights.safetensors"] {
+            let mut command = folder.command(&format!("{INDUCE} --out broken --resume"));
+            let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+            let awaited = folder.path("broken").join(stage).join(file);
+            while !awaited.exists() && child.try_wait().unwrap().is_none() {
+                sleep(Duration::from_millis(1));
+            }
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+    folder.ok("induce train.txt --out broken --resume", "");
+    assert!(weights(&folder, "whole") == weights(&folder, "broken"));
+    assert_eq!(
+        fs::read_to_string(folder.path("broken/metrics.jsonl"))
+            .unwrap()
+            .lines()
+            .count(),
+        6
+    );
+
+    fs::remove_dir_all(folder.path("broken/second")).unwrap();
+    assert!(
+        folder
+            .error("parse broken", "a b")
+            .contains("has not finished")
+    );
+}
+
+#[test]
+fn a_recipes_folder_is_replaced_only_when_asked_and_keeps_the_users_files() {
+    let folder = planned();
+    folder.ok(&format!("{INDUCE} --out m"), "");
+    let before = weights(&folder, "m");
+    for (line, message) in [
+        (format!("{INDUCE} --out m"), "already holds a run"),
+        (
+            format!("{INDUCE} --out m --resume --seed 2"),
+            "the seed was 1",
+        ),
+        (
+            format!("{INDUCE} --out m --resume --branching none"),
+            "prior was right and is now none",
+        ),
+        (
+            format!("{INDUCE} --out m --resume --epochs 3"),
+            "other settings",
+        ),
+        (
+            "induce train.txt --out m --resume --model neural".into(),
+            "started with --recipe",
+        ),
+        (
+            "induce train.txt --out m --recipe good".into(),
+            "`best` or a file",
+        ),
+    ] {
+        let error = folder.error(&line, "");
+        assert!(error.contains(message), "{error}");
+    }
+    assert!(before == weights(&folder, "m"));
+
+    fs::write(folder.path("m/first/notes.txt"), "mine").unwrap();
+    folder.ok(
+        "induce train.txt --config tiny.toml --max-steps 1 --out m --overwrite",
+        "",
+    );
+    assert!(folder.path("m/first/notes.txt").exists() && !folder.path("m/second").exists());
+    folder.ok(
+        "induce train.txt --recipe best --max-steps 1 --out m --overwrite",
+        "",
+    );
+    assert!(folder.ok("parse m", "the dog slept").starts_with("(N"));
+}
