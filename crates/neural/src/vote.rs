@@ -17,8 +17,8 @@ use crate::{Backend, Branching, Decoder, Error, Kind, Model, Parsed, Unusable};
 /// Models that parse together. The first gives the labels and the sentence's probability.
 pub struct Vote {
     members: Vec<Model>,
-    /// What a recipe adds to the mean marginals before it chooses a tree.
-    edges: Edges,
+    /// What a recipe adds to a span's mean marginal for each edge, before it chooses a tree.
+    edge_weight: f32,
     pub(crate) decoder: Decoder,
 }
 
@@ -48,16 +48,14 @@ impl Vote {
         {
             return Err(Error::MixedText(paths[odd].clone()));
         }
-        let mut edges = Edges::default();
-        for voters in &voters {
-            let share = voters.members.len() as f32 / members.len() as f32;
-            edges.start += share * voters.edges.start;
-            edges.end += share * voters.edges.end;
-        }
+        let weights = voters
+            .iter()
+            .map(|voters| voters.edge_weight * voters.members.len() as f32);
+        let edge_weight = weights.sum::<f32>() / members.len() as f32;
         let mut vote = Self {
             decoder: members[0].default_decoder(),
             members,
-            edges,
+            edge_weight,
         };
         if !vote.is_one_grammar() {
             vote.decoder = Decoder::MinimumRisk;
@@ -71,23 +69,18 @@ impl Vote {
     }
 
     fn is_one_grammar(&self) -> bool {
-        self.members.len() == 1 && self.edges == Edges::default()
+        self.members.len() == 1 && self.edge_weight == 0.0
     }
 
-    /// The branching prior in the members' training or in the vote itself, if any has one.
+    /// The branching prior that any member was trained with.
     pub fn branching(&self) -> Branching {
-        let in_vote = match self.edges.end - self.edges.start {
-            lean if lean > 0.0 => Branching::Right,
-            lean if lean < 0.0 => Branching::Left,
-            _ => Branching::None,
-        };
         let mut trained = self
             .members
             .iter()
             .map(|member| member.config().focus.branching);
         trained
             .find(|&prior| prior != Branching::None)
-            .unwrap_or(in_vote)
+            .unwrap_or_default()
     }
 
     /// Chooses trees by `decoder`, or by the default if there is none.
@@ -178,7 +171,7 @@ impl Vote {
         each.map(|((tokens, Encoded { positions, .. }), mean)| {
             let parse = mean.as_ref().map_err(|problem| *problem).map(|mean| {
                 let pauses = Vec::from_iter(treebank::pauses(tokens, positions));
-                let edges = self.edges.table(positions.len(), &pauses);
+                let edges = Edges::both(self.edge_weight).table(positions.len(), &pauses);
                 let gain = |span: Range<usize>| mean.spans[span.clone()] + edges[span];
                 mean.labelled(SpanTable::from_fn(positions.len(), gain).best_tree())
             });

@@ -96,13 +96,11 @@ pub(crate) struct Edges {
 }
 
 impl Edges {
-    pub fn new(branching: Branching, one_side: f32, both_sides: f32) -> Self {
-        let (start, end) = match branching {
-            Branching::Right => (0.0, one_side),
-            Branching::Left => (one_side, 0.0),
-            Branching::None | Branching::Auto => (both_sides, both_sides),
-        };
-        Self { start, end }
+    pub fn both(weight: f32) -> Self {
+        Self {
+            start: weight,
+            end: weight,
+        }
     }
 
     /// `pauses` are the words that a pause stands before.

@@ -74,7 +74,12 @@ impl Focus {
     }
 
     fn edges(&self) -> Edges {
-        Edges::new(self.branching, self.branching_weight, self.edge_weight)
+        let (start, end) = match self.branching {
+            Branching::Right => (0.0, self.branching_weight),
+            Branching::Left => (self.branching_weight, 0.0),
+            Branching::None | Branching::Auto => return Edges::both(self.edge_weight),
+        };
+        Edges { start, end }
     }
 }
 
@@ -136,7 +141,7 @@ impl Data {
         brackets.iter().filter(|spans| !spans.is_empty()).count()
     }
 
-    fn is_focused(&self, focus: &Focus) -> bool {
+    pub(crate) fn is_focused(&self, focus: &Focus) -> bool {
         let Hints { teachers, brackets } = &self.hints;
         !teachers.is_empty() || !brackets.is_empty() || focus.edges() != Edges::default()
     }
@@ -172,17 +177,15 @@ impl Data {
     }
 
     /// Tells a resumed run that it has the same teachers, brackets and pauses.
-    pub(crate) fn focus_checksum(&self, focus: &Focus) -> Option<String> {
-        self.is_focused(focus).then(|| {
-            let Hints { teachers, brackets } = &self.hints;
-            let mut hash = Sha256::new();
-            teachers
-                .iter()
-                .for_each(|teacher| hash.update(teacher.sha256));
-            let pauses: Vec<_> = self.pauses.iter().collect();
-            hash.update(serde_json::to_vec(&(brackets, pauses)).expect("plain numbers"));
-            format!("{:x}", hash.finalize())
-        })
+    pub(crate) fn focus_checksum(&self) -> String {
+        let Hints { teachers, brackets } = &self.hints;
+        let mut hash = Sha256::new();
+        teachers
+            .iter()
+            .for_each(|teacher| hash.update(teacher.sha256));
+        let pauses: Vec<_> = self.pauses.iter().collect();
+        hash.update(serde_json::to_vec(&(brackets, pauses)).expect("plain numbers"));
+        format!("{:x}", hash.finalize())
     }
 }
 
@@ -199,7 +202,6 @@ mod tests {
         let mut data = Data::new(corpus, None, &Config::default()).unwrap();
         let mut focus = Focus::default();
         assert_eq!(data.bonuses(&focus, &[0], 0), None);
-        assert_eq!(data.focus_checksum(&focus), None);
 
         let given = Bracketed::from_text("given", "a [b c] d\n[b a] c", Normalisation::Standard);
         assert_eq!(data.add_brackets(&given.unwrap()), 19);

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, METRICS, is_sealed, read_json};
-use crate::focus::Edges;
-use crate::{Config, Data, EpochReport, Error, Focus, Plan};
+use crate::{Config, Data, EpochReport, Error, Plan};
 
 /// Version 2 added plans, focusing and the factored models. Version 1 reads as it is.
 const FORMAT: u32 = 2;
@@ -81,10 +80,10 @@ impl Stored {
 }
 
 impl Inputs {
-    fn new(data: &Data, focus: &Focus) -> Self {
+    fn new(data: &Data, is_focused: bool) -> Self {
         Self {
             data_sha256: data.checksum(),
-            focus_sha256: data.focus_checksum(focus),
+            focus_sha256: is_focused.then(|| data.focus_checksum()),
         }
     }
 
@@ -101,7 +100,7 @@ impl Manifest {
     pub fn new(config: Config, data: &Data) -> Self {
         Self {
             format: FORMAT,
-            inputs: Inputs::new(data, &config.focus),
+            inputs: Inputs::new(data, data.is_focused(&config.focus)),
             config,
         }
     }
@@ -128,12 +127,13 @@ impl PlanManifest {
     pub fn new(plan: Plan, data: &Data) -> Self {
         Self {
             format: FORMAT,
-            inputs: Inputs::new(data, &plan.config(plan.stages.len() - 1).focus),
+            inputs: Inputs::new(data, true),
             plan,
         }
     }
 
-    /// Why the run of `earlier` cannot go on as this one.
+    /// Why the run of `earlier` cannot go on as this one. Stages may be added at the end, and
+    /// the vote may change.
     pub fn difference_from(&self, earlier: &Stored) -> Option<String> {
         let Stored::Plan(Self { plan, inputs, .. }) = earlier else {
             return Some("it was not started with --recipe".into());
@@ -151,7 +151,12 @@ impl PlanManifest {
                     plan.branching, now.branching
                 ))
             } else {
-                (now != plan).then(|| "its stages or its vote had other settings".into())
+                let mut stages = plan.stages.iter().enumerate();
+                let (_, stage) = stages.find(|&(at, stage)| now.stages.get(at) != Some(stage))?;
+                Some(format!(
+                    "its stage `{}` had other settings or another place",
+                    stage.name
+                ))
             }
         })
     }
@@ -160,7 +165,7 @@ impl PlanManifest {
 /// The models that parse for a folder: itself, or the members of its plan's vote.
 pub(crate) struct Voters {
     pub members: Vec<PathBuf>,
-    pub edges: Edges,
+    pub edge_weight: f32,
 }
 
 impl Voters {
@@ -168,7 +173,7 @@ impl Voters {
         let Stored::Plan(PlanManifest { plan, .. }) = Stored::read(folder)? else {
             return Ok(Self {
                 members: vec![folder.into()],
-                edges: Edges::default(),
+                edge_weight: 0.0,
             });
         };
         let members: Vec<_> = plan
@@ -181,7 +186,7 @@ impl Voters {
             Some(member) => Err(Error::UnfinishedPlan(member.clone())),
             None => Ok(Self {
                 members,
-                edges: plan.edges(),
+                edge_weight: plan.vote.edge_weight,
             }),
         }
     }

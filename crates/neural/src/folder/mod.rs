@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use treebank::Vocabulary;
 
-use crate::Error;
+use crate::{Error, Plan};
 use manifest::Stored;
 pub(crate) use manifest::{Manifest, PlanManifest, Voters};
 
@@ -127,18 +127,19 @@ impl RunFolder {
         existing: Existing,
     ) -> Result<Self, Error> {
         let folder = Self::claim(path, existing, |earlier| manifest.difference_from(earlier))?;
-        if !folder.has(MANIFEST) {
-            let mut stages = manifest
-                .plan
-                .stages
-                .iter()
-                .map(|stage| folder.file(&stage.name));
-            // A model that is already there would pass for a finished stage.
-            if let Some(taken) = stages.find(|stage| stage.join(WEIGHTS).exists()) {
-                return Err(Error::NotEmpty(taken));
-            }
-            folder.write_json(MANIFEST, manifest)?;
+        let earlier = Plan::of_run(path)?.map_or(0, |plan| plan.stages.len());
+        let new = manifest.plan.stages[earlier..].iter();
+        // A model that is already there would pass for a finished stage.
+        if let Some(taken) = new
+            .map(|stage| folder.file(&stage.name))
+            .find(|stage| is_sealed(stage))
+        {
+            return Err(Error::Plan(format!(
+                "{} is in the way of a stage; move it",
+                taken.display()
+            )));
         }
+        folder.write_json(MANIFEST, manifest)?;
         Ok(folder)
     }
 

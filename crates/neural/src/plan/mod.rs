@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use run::{PlanRun, Stage};
 
-use crate::focus::{Edges, check_weights};
+use crate::focus::check_weights;
 use crate::{Branching, Config, Error, TextSettings};
 
 /// Also what keeps the stages' seeds apart.
@@ -21,7 +21,7 @@ const MAX_STAGES: usize = 1000;
 pub struct Plan {
     /// Each stage's own seed follows from this one.
     pub seed: u64,
-    /// For every stage that has teachers, and for the vote.
+    /// For every stage that has teachers.
     pub branching: Branching,
     pub stages: Vec<StagePlan>,
     pub vote: VotePlan,
@@ -44,9 +44,7 @@ pub struct StagePlan {
 pub struct VotePlan {
     /// The first gives the labels, and stands for the vote where one grammar is needed.
     pub members: Vec<String>,
-    /// Added to the mean marginals, as the keys of [`crate::Focus`] are to log weights.
-    #[serde(default)]
-    pub branching_weight: f32,
+    /// Added to a span's mean marginal for each of its ends that meets a pause or the sentence's edge.
     #[serde(default)]
     pub edge_weight: f32,
 }
@@ -178,18 +176,7 @@ impl Plan {
         {
             return fail(format!("`{member}`, in `vote.members`, is not a stage"));
         }
-        check_weights([
-            ("vote.branching_weight", self.vote.branching_weight),
-            ("vote.edge_weight", self.vote.edge_weight),
-        ])
-    }
-
-    pub(crate) fn edges(&self) -> Edges {
-        Edges::new(
-            self.branching,
-            self.vote.branching_weight,
-            self.vote.edge_weight,
-        )
+        check_weights([("vote.edge_weight", self.vote.edge_weight)])
     }
 }
 

@@ -20,8 +20,7 @@ fn planned() -> Folder {
         )
     };
     let plan = [
-        "branching = 'right'\nvote = { members = ['second', 'first'], branching_weight = 0.3 }\n"
-            .into(),
+        "branching = 'right'\nvote = { members = ['second', 'first'], edge_weight = 0.3 }\n".into(),
         stage("teacher", "[]", "neural"),
         stage("first", "['teacher']", "simple"),
         stage("second", "['teacher', 'first']", "neural"),
@@ -57,6 +56,18 @@ fn a_recipes_folder_is_a_model_like_any_other() {
     let metrics = json_lines(&fs::read_to_string(folder.path("m/metrics.jsonl")).unwrap());
     let stages = Vec::from_iter(metrics.iter().map(|line| &line["stage"]));
     assert_eq!(stages, STAGES.map(|stage| [stage; 2]).concat());
+
+    // Another vote needs no training.
+    let plan = fs::read_to_string(folder.path("plan.toml")).unwrap();
+    fs::write(
+        folder.path("plan.toml"),
+        plan.replace("['second', 'first']", "['teacher']"),
+    )
+    .unwrap();
+    let before = weights(&folder, "m");
+    folder.ok(&format!("{INDUCE} --out m --resume"), "");
+    assert!(before == weights(&folder, "m"));
+    assert_eq!(marginals("m"), marginals("m/teacher"));
 
     // A stage is what the same options give by hand.
     let config = "model = { nonterminals = 6, preterminals = 10, width = 16 }";
