@@ -138,6 +138,16 @@ impl<'a> Latents<'a> {
         spreads.take_while(|spread| spread.1 > NO_VARIANCE)
     }
 
+    /// How many principal directions it takes to hold this share of the variance.
+    pub fn directions_holding(&self, share: f64) -> usize {
+        let mut missing = share * self.variances.iter().sum::<f64>();
+        let is_needed = |spread: &(_, f64)| {
+            missing -= spread.1;
+            missing + spread.1 > 0.0
+        };
+        self.spreads().take_while(is_needed).count()
+    }
+
     fn with_length(&self, scores: &[f64], variance: f64) -> f64 {
         let lengths = || {
             self.sentences

@@ -39,6 +39,10 @@ fn principal_directions_have_their_shares_and_ends() {
     };
     let close =
         |found: f64, wanted: f64| assert!((found - wanted).abs() < 1e-6, "{found} for {wanted}");
+    assert_eq!(
+        [0.9, 0.99].map(|share| latents.directions_holding(share)),
+        [1, 2]
+    );
     close(first.share, 25.0 / 26.0);
     close(first.scores[0], 5.0);
     close(second.scores[2], 1.0);

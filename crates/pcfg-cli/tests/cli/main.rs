@@ -1,5 +1,8 @@
 //! The `pcfg` binary, run as users run it.
 
+mod drawing;
+#[cfg(feature = "neural")]
+mod exporting;
 #[cfg(feature = "neural")]
 mod factored;
 #[cfg(feature = "neural")]
@@ -7,6 +10,9 @@ mod focusing;
 mod gbnf;
 mod grammar_cases;
 mod grammars;
+mod induced;
+#[cfg(feature = "neural")]
+mod inspecting;
 #[cfg(feature = "neural")]
 mod models;
 #[cfg(feature = "neural")]
@@ -39,12 +45,12 @@ impl Folder {
         self.0.path().join(name)
     }
 
-    /// `line` is the arguments, with spaces between them.
+    /// `line` is the arguments, with spaces between them. A `~` stands for a space inside one.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pcfg"));
         command
             .current_dir(self.0.path())
-            .args(line.split_whitespace());
+            .args(line.split_whitespace().map(|word| word.replace('~', " ")));
         command
     }
 

@@ -96,6 +96,9 @@ fn add_summary(document: &mut Document, latents: &Latents) {
         latents.dimensions(),
         Latents::ACTIVE_VARIANCE
     );
+    if let count @ 1.. = latents.directions_holding(0.9) {
+        text += &format!(" 90% of the variance lies in {count} principal direction(s).");
+    }
     if let Some(share) = latents.length_explained() {
         text += &format!(
             " A linear function of z explains {} of the variance in length.",

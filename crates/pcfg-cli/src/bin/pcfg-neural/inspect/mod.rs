@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use grammar_core::{Tree, text};
 use neural::open::{Latents, OpenError, Sampler, Survey, Uses};
-use neural::{EpochReport, Kind, Model, Vote};
+use neural::{EpochReport, Kind, Model, Unusable, Vote};
 use pcfg_cli::commands::inspect::Args;
 use pcfg_cli::{Global, files};
 use report::{Document, LineChart, TreeDrawing};
@@ -36,6 +36,13 @@ impl<'a> Findings<'a> {
     fn of(vote: &'a Vote, path: &Path, args: &Args, global: &Global) -> Result<Self> {
         let options = args.treebank.options(global);
         let plain = |Survey { parses, latents }| {
+            let mut problems = parses.iter().filter_map(|parse| parse.as_ref().err());
+            if let Some(first) = problems.next() {
+                tracing::warn!(
+                    "{} sentence(s) have no tree; the first: {first}",
+                    1 + problems.count()
+                );
+            }
             let trees = parses
                 .into_iter()
                 .map(|parse| parse.map(|parse| parse.tree).unwrap_or_default());
@@ -57,14 +64,14 @@ impl<'a> Findings<'a> {
                     );
                 }
                 let mut survey = vote.survey(&sentences);
-                survey.parses.retain(|parse| {
-                    parse
-                        .as_ref()
-                        .is_ok_and(|parse| parse.log_probability.is_some())
+                // Blank lines and single words show nothing of the model.
+                survey.parses.retain(|parse| match parse {
+                    Ok(parse) => parse.log_probability.is_some(),
+                    Err(problem) => *problem != Unusable::Empty,
                 });
                 let file = path.display().to_string();
                 ensure!(
-                    !survey.parses.is_empty(),
+                    survey.parses.iter().any(Result::is_ok),
                     treebank::Error::NoSentences { file }
                 );
                 Ok(plain(survey))
@@ -136,7 +143,12 @@ pub fn run(args: &Args, global: &Global) -> Result<()> {
         None if args.z_table.as_deref() == Some(Path::new("-")) => {}
         None => files::print(document.text())?,
     }
-    for path in args.html.iter().chain(&args.z_table) {
+    for path in args
+        .html
+        .iter()
+        .chain(&args.z_table)
+        .filter(|path| path.is_file())
+    {
         tracing::info!("wrote {}", path.display());
     }
     Ok(())
