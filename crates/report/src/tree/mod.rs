@@ -83,7 +83,7 @@ impl TreeDrawing {
         }
         let mut lefts = vec![0.0; nodes.len()];
         for (at, node) in nodes.iter().enumerate() {
-            let mut left = lefts[at] + ((widths[at] - below(at, &widths)) / 2.0).floor();
+            let mut left = lefts[at] + (widths[at] - below(at, &widths)) / 2.0;
             for &child in &node.children {
                 lefts[child] = left;
                 left += widths[child];

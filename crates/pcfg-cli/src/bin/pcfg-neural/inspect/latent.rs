@@ -228,7 +228,7 @@ fn add_directions(document: &mut Document, latents: &Latents, directions: &[Dire
             .zip(&direction.words)
             .zip(&direction.sentences)
         {
-            table.row([end, &*format!("[{}]", words.join(", "))]);
+            table.row([end, &*words.join(", ")]);
             for sentence in sentences {
                 table.row(["", &sentence.text]);
             }
