@@ -13,6 +13,7 @@ mod grammars;
 mod induced;
 #[cfg(feature = "neural")]
 mod inspecting;
+mod messages;
 #[cfg(feature = "neural")]
 mod models;
 #[cfg(feature = "neural")]
