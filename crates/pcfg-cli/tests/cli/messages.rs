@@ -9,10 +9,16 @@ fn help() {
     let mut all = folder.ok("--help", "");
     let listed = all.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = listed.map_while(|line| line.split_whitespace().next());
-    let commands: Vec<String> = names.filter(|name| *name != "help").map(String::from).collect();
+    let commands: Vec<String> = names
+        .filter(|name| *name != "help")
+        .map(String::from)
+        .collect();
     assert!(commands.len() > 10);
     for command in commands {
-        all += &format!("\n$ pcfg {command} -h\n{}", folder.ok(&format!("{command} -h"), ""));
+        all += &format!(
+            "\n$ pcfg {command} -h\n{}",
+            folder.ok(&format!("{command} -h"), "")
+        );
     }
     insta::assert_snapshot!(all);
 }
@@ -68,7 +74,10 @@ fn errors() {
 #[cfg(feature = "neural")]
 fn errors_with_models() {
     let folder = crate::models::workshop(20, "max_steps = 1");
-    folder.ok("induce train.txt --config tiny.toml --model neural --out neural", "");
+    folder.ok(
+        "induce train.txt --config tiny.toml --model neural --out neural",
+        "",
+    );
     folder.ok("induce train.txt --config tiny.toml --out compound", "");
     std::fs::write(folder.path("words.txt"), "one\nword\n").unwrap();
     let lines = "induce train.txt --config tiny.toml --out neural
