@@ -1,5 +1,4 @@
-//! One model or several, parsing together by the mean of their span marginals (Shayegh et al., 2024,
-//! average trees in the same way).
+//! One model or several, parsing together by the mean of their span marginals.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
