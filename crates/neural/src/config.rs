@@ -107,6 +107,11 @@ impl Config {
     /// As [`Self::from_toml`], with `kind`, if there is one, in place of the text's.
     pub fn from_toml_as(text: &str, kind: Option<Kind>) -> Result<Self, Error> {
         // This first reading finds the mistakes, with their lines.
+        if text.parse::<toml::Table>()?.contains_key("stage") {
+            return Err(Error::Plan(
+                "this is a recipe of several stages; pass it with --recipe".into(),
+            ));
+        }
         toml::from_str::<Self>(text)?;
         Self::from_table(text.parse()?, kind)
     }

@@ -21,6 +21,8 @@ pub struct Data {
     pub(crate) validation: Sentences,
     /// By training sentence: the words that a pause stood before.
     pub(crate) pauses: Sentences,
+    /// The training sentences with no word made unknown, and their vocabulary.
+    pub(crate) in_full: (Sentences, Vocabulary),
     pub(crate) hints: Hints,
     left_out: usize,
 }
@@ -88,6 +90,7 @@ impl Data {
             training: renumber(&training),
             validation,
             pauses,
+            in_full: (training.iter().copied().collect(), forms),
             hints: Hints::default(),
             left_out: all.len() - usable.len(),
         })

@@ -60,6 +60,22 @@ pub fn write(path: Option<&Path>, contents: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// Refuses an output that would replace a file of another kind, as `--html test.mrg` would.
+pub fn keep_other_files(option: &str, path: Option<&Path>, extensions: &[&str]) -> Result<()> {
+    if let Some(path) = path.filter(|path| path.is_file()) {
+        let extension = path.extension().unwrap_or_default();
+        ensure!(
+            extensions
+                .iter()
+                .any(|wanted| extension.eq_ignore_ascii_case(wanted)),
+            "{option} would overwrite {}; give it the name of a .{} file to write",
+            path.display(),
+            extensions[0]
+        );
+    }
+    Ok(())
+}
+
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let earlier = fs::metadata(path).ok();
     if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {

@@ -54,12 +54,11 @@ impl Bracketed {
                 line,
             };
             let (mut tokens, mut open, mut spans) = (Vec::new(), Vec::new(), Vec::new());
-            for piece in text::tokens(content) {
-                let opened = piece.trim_start_matches('[');
-                let token = opened.trim_end_matches(']');
-                open.resize(open.len() + piece.len() - opened.len(), tokens.len());
-                tokens.extend(Some(token).filter(|token| !token.is_empty()));
-                for _ in token.len()..opened.len() {
+            for piece in content.split_inclusive(['[', ']']) {
+                tokens.extend(text::tokens(piece.trim_end_matches(['[', ']'])));
+                if piece.ends_with('[') {
+                    open.push(tokens.len());
+                } else if piece.ends_with(']') {
                     spans.push(open.pop().ok_or_else(unbalanced)?..tokens.len());
                 }
             }
@@ -96,7 +95,7 @@ mod tests {
     #[test]
     fn brackets_may_touch_words_and_count_no_punctuation() {
         let read = |text| Bracketed::from_text("file", text, Normalisation::Standard);
-        let found = read("none here\n[[Oh] , [the dog ,] saw [ a [big cat]] .]").unwrap();
+        let found = read("none here\n[[Oh] , [the dog ,] saw [ a [big cat]].]").unwrap();
         assert_eq!(found.len(), 1);
         assert_eq!(found[0].words.join(" "), "Oh the dog saw a big cat");
         assert_eq!(found[0].spans, [1..3, 5..7, 4..7]);

@@ -126,14 +126,15 @@ impl Data {
     /// training sentences have brackets.
     pub fn add_brackets(&mut self, sentences: &[Bracketed]) -> usize {
         let mut given: HashMap<Vec<u32>, Vec<Range<usize>>> = HashMap::new();
+        let (training, vocabulary) = &self.in_full;
         for sentence in sentences {
-            let id = |word: &String| self.normalisation.id(&self.vocabulary, word);
+            let id = |word: &String| self.normalisation.id(vocabulary, word);
             let spans = given.entry(sentence.words.iter().map(id).collect());
             spans.or_default().extend_from_slice(&sentence.spans);
         }
         let brackets = &mut self.hints.brackets;
         brackets.resize(self.training.len(), Vec::new());
-        for (spans, words) in brackets.iter_mut().zip(self.training.iter()) {
+        for (spans, words) in brackets.iter_mut().zip(training.iter()) {
             spans.extend(given.get(words).into_iter().flatten().cloned());
             spans.sort_by_key(|span| (span.start, span.end));
             spans.dedup();
@@ -194,6 +195,16 @@ mod tests {
     use treebank::{Corpus, Normalisation};
 
     use super::*;
+
+    #[test]
+    fn rare_words_do_not_share_their_brackets() {
+        let mut corpus = Corpus::new(Normalisation::Standard);
+        corpus.add_text(&format!("one a b\ntwo a b\n{}", "a b\n".repeat(20)));
+        let mut data = Data::new(corpus, None, &Config::default()).unwrap();
+        assert_eq!(data.training[0], data.training[1]);
+        let given = Bracketed::from_text("given", "[two a] b\nsix [a b]", Normalisation::Standard);
+        assert_eq!(data.add_brackets(&given.unwrap()), 1);
+    }
 
     #[test]
     fn the_sources_add_up_and_all_but_the_brackets_fade() {

@@ -132,9 +132,9 @@ impl PlanManifest {
         }
     }
 
-    /// Why the run of `earlier` cannot go on as this one. Stages may be added at the end, and
-    /// the vote may change.
-    pub fn difference_from(&self, earlier: &Stored) -> Option<String> {
+    /// Why the run of `earlier` cannot go on as this one. The vote may change, and so may
+    /// the stages that `folder` holds nothing of.
+    pub fn difference_from(&self, earlier: &Stored, folder: &Path) -> Option<String> {
         let Stored::Plan(Self { plan, inputs, .. }) = earlier else {
             return Some("it was not started with --recipe".into());
         };
@@ -151,10 +151,11 @@ impl PlanManifest {
                     plan.branching, now.branching
                 ))
             } else {
-                let mut stages = plan.stages.iter().enumerate();
-                let (_, stage) = stages.find(|&(at, stage)| now.stages.get(at) != Some(stage))?;
+                let stages = plan.stages.iter().enumerate();
+                let mut begun = stages.filter(|(_, stage)| folder.join(&stage.name).exists());
+                let (_, stage) = begun.find(|&(at, stage)| now.stages.get(at) != Some(stage))?;
                 Some(format!(
-                    "its stage `{}` had other settings or another place",
+                    "its stage `{}` had other settings or another place (delete that stage's folder to change it)",
                     stage.name
                 ))
             }

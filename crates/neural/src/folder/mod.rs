@@ -81,6 +81,10 @@ fn remove_run(folder: &Path) -> Result<(), Error> {
             .iter()
             .map(|stage| folder.join(&stage.name))
         {
+            // What a link points to is not this run's.
+            if stage.is_symlink() {
+                fs::remove_file(&stage).map_err(Error::io("remove", &stage))?;
+            }
             remove_run(&stage)?;
             remove_files(&stage, &[PARTIAL, LOCK])?;
             // It stays if the user has put something there.
@@ -126,13 +130,19 @@ impl RunFolder {
         manifest: &PlanManifest,
         existing: Existing,
     ) -> Result<Self, Error> {
-        let folder = Self::claim(path, existing, |earlier| manifest.difference_from(earlier))?;
-        let earlier = Plan::of_run(path)?.map_or(0, |plan| plan.stages.len());
-        let new = manifest.plan.stages[earlier..].iter();
-        // A model that is already there would pass for a finished stage.
+        let folder = Self::claim(path, existing, |earlier| {
+            manifest.difference_from(earlier, path)
+        })?;
+        let earlier = Plan::of_run(path)?.map_or(Vec::new(), |plan| plan.stages);
+        let new = manifest
+            .plan
+            .stages
+            .iter()
+            .filter(|stage| !earlier.contains(stage));
+        // The run would take that folder for its own, and `Existing::Overwrite` would empty it.
         if let Some(taken) = new
             .map(|stage| folder.file(&stage.name))
-            .find(|stage| is_sealed(stage))
+            .find(|stage| stage.exists())
         {
             return Err(Error::Plan(format!(
                 "{} is in the way of a stage; move it",

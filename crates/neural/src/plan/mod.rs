@@ -116,6 +116,16 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The branching prior, or none if no stage would use it.
+    pub fn prior(&self) -> Branching {
+        let has_students = self.stages.iter().any(|stage| !stage.teachers.is_empty());
+        if has_students {
+            self.branching
+        } else {
+            Branching::None
+        }
+    }
+
     /// The settings of a stage, with its seed and its branching prior.
     pub fn config(&self, stage: usize) -> Config {
         let StagePlan {

@@ -44,7 +44,7 @@ impl PlanRun {
         for stage in &plan.stages {
             stage.config.check_with(data.vocabulary.len())?;
         }
-        plan.branching = data.resolve(plan.branching);
+        plan.branching = data.resolve(plan.prior());
         let manifest = PlanManifest::new(plan.clone(), &data);
         Ok(Self {
             folder: RunFolder::open_plan(path, &manifest, existing)?,

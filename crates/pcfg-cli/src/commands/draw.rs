@@ -232,6 +232,7 @@ impl Args {
                 "the picture is SVG, so end the name {} in .svg",
                 out.display()
             );
+            files::keep_other_files("--out", Some(out), &["svg"])?;
             ensure!(
                 items.len() <= MAX_IN_PICTURE,
                 "{} drawings, and the limit for one picture is {MAX_IN_PICTURE}; pick one with --only",

@@ -58,6 +58,24 @@ pub struct Args {
     pub device: DeviceArgs,
 }
 
+/// The scores of a model that was told which way the language branches.
+#[derive(Serialize)]
+struct WithPrior {
+    #[serde(flatten)]
+    report: treebank::eval::Report,
+    branching_prior: String,
+}
+
+impl Display for WithPrior {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            out,
+            "Branching prior: {}\n{}",
+            self.branching_prior, self.report
+        )
+    }
+}
+
 impl Args {
     /// Whether PRED is a neural model.
     pub fn is_model(&self) -> bool {
@@ -85,6 +103,7 @@ impl Args {
     pub fn run_with(
         &self,
         global: &Global,
+        branching_prior: Option<String>,
         parse: impl FnOnce(&[Vec<(&str, bool)>]) -> Result<Vec<Tree>>,
     ) -> Result<()> {
         ensure!(
@@ -95,7 +114,13 @@ impl Args {
         let gold = self.prepare(&treebank)?;
         let predicted = Treebank::from_trees("the model's output", parse(&gold.tokens())?);
         self.save(&predicted)?;
-        self.run_unlabelled(global, &treebank, &gold, &predicted)
+        match branching_prior.filter(|_| self.agreement.is_none()) {
+            Some(branching_prior) => self.print(&WithPrior {
+                report: gold.score(&predicted)?,
+                branching_prior,
+            }),
+            None => self.run_unlabelled(global, &treebank, &gold, &predicted),
+        }
     }
 
     fn save(&self, predicted: &Treebank) -> Result<()> {

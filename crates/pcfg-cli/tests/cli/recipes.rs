@@ -48,10 +48,17 @@ fn a_recipes_folder_is_a_model_like_any_other() {
         folder.ok("score m", &text),
         folder.ok("score m/second", &text)
     );
-    let direct = folder.run("eval gold.mrg m --json", "");
-    assert!(String::from_utf8_lossy(&direct.stderr).contains("2 models; branching prior: right"));
-    let piped = folder.ok("eval gold.mrg - --json", &folder.ok("parse m", &text));
-    assert_eq!(piped.as_bytes(), direct.stdout);
+    let mut piped = folder.json("eval gold.mrg - --json", &folder.ok("parse m", &text));
+    piped["branching_prior"] = "right".into();
+    assert_eq!(folder.json("eval gold.mrg m --json", ""), piped);
+    for line in ["eval gold.mrg m -q", "inspect m"] {
+        assert!(folder.ok(line, "").contains("Branching prior: right"));
+    }
+    assert!(
+        folder
+            .error("export m -o m/model.json", "")
+            .contains("would overwrite")
+    );
 
     let metrics = json_lines(&fs::read_to_string(folder.path("m/metrics.jsonl")).unwrap());
     let stages = Vec::from_iter(metrics.iter().map(|line| &line["stage"]));
@@ -150,15 +157,46 @@ fn a_recipes_folder_is_replaced_only_when_asked_and_keeps_the_users_files() {
     }
     assert!(before == weights(&folder, "m"));
 
+    // A stage that is added must not take over a folder, and one that fails can be dropped.
+    let plan = fs::read_to_string(folder.path("plan.toml")).unwrap();
+    let added = "[[stage]]\nname = 'more'\nmodel.kind = 'neural'\ntraining.learning_rate = 1e30";
+    fs::write(folder.path("more.toml"), plan + added).unwrap();
+    let longer = "induce train.txt --recipe more.toml --out m --resume";
+    fs::create_dir(folder.path("m/more")).unwrap();
+    assert!(folder.error(longer, "").contains("in the way"));
+    fs::remove_dir(folder.path("m/more")).unwrap();
+    assert!(folder.error(longer, "").contains("not finite"));
+    fs::remove_dir_all(folder.path("m/more")).unwrap();
+    folder.ok(&format!("{INDUCE} --out m --resume"), "");
+    assert!(before == weights(&folder, "m"));
+
+    fs::rename(folder.path("m/teacher"), folder.path("kept")).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../kept", folder.path("m/teacher")).unwrap();
     fs::write(folder.path("m/first/notes.txt"), "mine").unwrap();
     folder.ok(
         "induce train.txt --config tiny.toml --max-steps 1 --out m --overwrite",
         "",
     );
     assert!(folder.path("m/first/notes.txt").exists() && !folder.path("m/second").exists());
+    assert!(folder.path("kept/weights.safetensors").exists());
     folder.ok(
         "induce train.txt --recipe best --max-steps 1 --out m --overwrite",
         "",
     );
     assert!(folder.ok("parse m", "the dog slept").starts_with("(N"));
+}
+
+/// The stored folder is never regenerated.
+#[test]
+fn a_recipes_folder_of_format_2_parses_as_when_it_was_written() {
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-2");
+    let folder = Folder::with(&[("text.txt", "the dog , saw a cat")]);
+    let mut command = folder.command("parse -i text.txt --marginals --format jsonl");
+    let output = command.arg(stored).output().unwrap();
+    let record: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let tree = "(N1 (N0 (T2 the) (T2 dog)) (PUNCT ,) (N0 (T2 saw) (N0 (T1 a) (T0 cat))))";
+    assert_eq!(record["tree"], tree);
+    assert!((record["logprob"].as_f64().unwrap() + 12.146309).abs() < 1e-4);
+    assert!((record["marginals"][0][2].as_f64().unwrap() - 0.43125).abs() < 1e-4);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use chart::Likelihood;
 use grammar_core::{Tree, Unit};
-use neural::{Branching, Charted, Decoder, Kind, Model, Vote};
+use neural::{Branching, Charted, Decoder, Kind, Vote};
 use pcfg_cli::Global;
 use pcfg_cli::commands::parse::Decode;
 use pcfg_cli::commands::{eval, parse, score};
@@ -14,7 +14,7 @@ use pcfg_cli::lines::Line;
 use pcfg_cli::network_args::DeviceArgs;
 use pcfg_cli::records::{Parsed, Scored};
 
-use crate::backend;
+use crate::{backend, open};
 
 pub fn load_vote(
     folders: &[impl AsRef<Path>],
@@ -79,7 +79,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
         "--count needs a grammar file; a model allows every tree"
     );
     let options = &args.estimate;
-    let model = Model::load(&args.grammar, backend(&options.device)?)?;
+    let model = open::load(&args.grammar, &options.device)?;
     let has_bound = model.config().model.kind == Kind::Compound;
     let (mut total, mut bound) = (Likelihood::default(), Likelihood::default());
     let too_long = |why: &str| args.failure(why, has_bound);
@@ -112,7 +112,8 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
 
 pub fn eval(args: &eval::Args, global: &Global) -> Result<()> {
     let vote = load_vote(&[&args.predicted], args.decode, &args.device)?;
-    args.run_with(global, |sentences| {
+    let prior = Some(vote.branching()).filter(|&prior| prior != Branching::None);
+    args.run_with(global, prior.map(|prior| prior.to_string()), |sentences| {
         let parses = vote.parse_gold(sentences).into_iter();
         let trees = parses.zip(sentences).map(|(parse, tokens)| {
             parse.map(|parse| parse.tree).unwrap_or_else(|problem| {

@@ -66,7 +66,10 @@ fn run_model(config: Config, args: &Args, global: &Global) -> Result<ControlFlow
 fn run_plan(plan: Plan, args: &Args, global: &Global) -> Result<ControlFlow<()>> {
     let backend = backend(&args.device)?;
     let data = read(&plan.config(0), args, global)?;
-    announce(plan.branching, &data);
+    if plan.prior() != plan.branching {
+        tracing::warn!("only stages that have teachers use a branching prior, and there is none");
+    }
+    announce(plan.prior(), &data);
     let mut run = PlanRun::open(&args.out, plan, data, backend, existing(args))?;
     let (plan, stop) = (run.plan().clone(), stop_flag()?);
     while let Some(mut stage) = run.next_stage() {

@@ -9,7 +9,7 @@ use neural::{Model, Vote};
 use pcfg_cli::commands::draw::Subject;
 use pcfg_cli::commands::{draw, export, sample};
 use pcfg_cli::network_args::DeviceArgs;
-use pcfg_cli::{Global, grammar_file};
+use pcfg_cli::{Global, files, grammar_file};
 use rayon::prelude::*;
 
 use crate::apply::load_vote;
@@ -18,7 +18,8 @@ use crate::backend;
 /// Trees drawn before any is printed: under a second's work for a compound model.
 const BATCH: u64 = 512;
 
-fn load(folder: &Path, device: &DeviceArgs) -> Result<Model> {
+/// The one model that a folder stands for.
+pub fn load(folder: &Path, device: &DeviceArgs) -> Result<Model> {
     let members = Vote::folders(folder)?;
     if members.len() > 1 {
         tracing::info!(
@@ -47,6 +48,11 @@ pub fn grammar<'a>(model: &'a Model, given: Option<&str>) -> Result<Pcfg<'a>> {
 }
 
 pub fn export(args: &export::Args) -> Result<()> {
+    files::keep_other_files(
+        "--out",
+        args.out.as_deref(),
+        &["pcfg", "cfg", "gbnf", "bin"],
+    )?;
     let model = load(&args.model, &args.device)?;
     let floor = args.prune.unwrap_or(0.0);
     let Export {

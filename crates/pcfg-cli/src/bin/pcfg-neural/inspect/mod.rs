@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use grammar_core::{Tree, text};
 use neural::open::{Latents, OpenError, Sampler, Survey, Uses};
-use neural::{EpochReport, Kind, Model, Unusable, Vote};
+use neural::{Branching, EpochReport, Kind, Model, Unusable, Vote};
 use pcfg_cli::commands::inspect::Args;
 use pcfg_cli::{Global, files};
 use report::{Document, LineChart, TreeDrawing};
@@ -98,8 +98,8 @@ impl<'a> Findings<'a> {
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<()> {
-    keep_other_files("--html", args.html.as_deref(), &["html", "htm"])?;
-    keep_other_files("--z-table", args.z_table.as_deref(), &["tsv"])?;
+    files::keep_other_files("--html", args.html.as_deref(), &["html", "htm"])?;
+    files::keep_other_files("--z-table", args.z_table.as_deref(), &["tsv"])?;
     let vote = load_vote(&[&args.model], args.decode, &args.device)?;
     let model = &vote.members()[0];
     let questions = latent::Questions::new(model, args)?;
@@ -154,22 +154,6 @@ pub fn run(args: &Args, global: &Global) -> Result<()> {
     Ok(())
 }
 
-/// `pcfg inspect MODEL --html test.mrg` must not replace the corpus by a page.
-fn keep_other_files(option: &str, path: Option<&Path>, extensions: &[&str]) -> Result<()> {
-    if let Some(path) = path.filter(|path| path.is_file()) {
-        let extension = path.extension().unwrap_or_default();
-        ensure!(
-            extensions
-                .iter()
-                .any(|wanted| extension.eq_ignore_ascii_case(wanted)),
-            "{option} would overwrite {}; give it the name of a .{} file to write",
-            path.display(),
-            extensions[0]
-        );
-    }
-    Ok(())
-}
-
 fn introduce(document: &mut Document, vote: &Vote, args: &Args, trees: usize) {
     let sizes = &vote.members()[0].config().model;
     let mut text = match vote.members().len() {
@@ -196,6 +180,9 @@ fn introduce(document: &mut Document, vote: &Vote, args: &Args, trees: usize) {
         ),
         None => format!(" Shares and phrases are from {trees} trees drawn from the grammar."),
     };
+    if vote.branching() != Branching::None {
+        text += &format!(" Branching prior: {}.", vote.branching());
+    }
     document.paragraph(text);
 }
 
