@@ -6,6 +6,11 @@ use pulp::Simd;
 
 use super::vector::{exp, vectorised};
 
+/// The least probability of a binary rule: 2^-60, far below rounding error. Long training drives
+/// unused rules lower. The floor bounds how far a span's symbols can differ, which keeps the chart
+/// on its fast path, and the product of two of them is still a normal float.
+const RULE_FLOOR: f32 = 1.0 / (1u64 << 60) as f32;
+
 #[inline(always)]
 fn column_peaks<S: Simd>(simd: S, logits: &[f32], shifts: &[f32], peaks: &mut [f32]) {
     peaks.fill(f32::MIN);
@@ -86,12 +91,14 @@ vectorised! {
         }
         totals.iter_mut().for_each(|total| *total = f32::recip(*total));
         totals[shape.nonterminals..].fill(0.0);
-        let factors = S::as_simd_f32s(&totals).0;
+        let mut floors = vec![RULE_FLOOR; shape.padded()];
+        floors[shape.nonterminals..].fill(0.0);
+        let (factors, floors) = (S::as_simd_f32s(&totals).0, S::as_simd_f32s(&floors).0);
         for left in 0..symbols {
             for right in 0..symbols {
                 let values = S::as_mut_simd_f32s(&mut table.values_mut()[shape.position(left, right)..]).0;
-                for (value, &factor) in values.iter_mut().zip(factors) {
-                    *value = simd.mul_f32s(*value, factor);
+                for ((value, &factor), &floor) in values.iter_mut().zip(factors).zip(floors) {
+                    *value = simd.max_f32s(floor, simd.mul_f32s(*value, factor));
                 }
             }
         }
@@ -130,6 +137,38 @@ vectorised! {
                 total = simd.mul_add_e_f32s(excess, weight, total);
             }
             *shift = simd.reduce_sum_f32s(total);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chart::dense::{DenseChart, Shape, Tables};
+    use chart::kernels::Isa;
+
+    use super::*;
+
+    #[test]
+    fn rules_that_training_has_ruled_out_leave_the_chart_on_its_fast_path() {
+        // Parent 0 rewrites only to two words. Parent 1 does that, or puts a word before itself.
+        let shape = Shape {
+            nonterminals: 2,
+            preterminals: 1,
+        };
+        let mut logits = vec![-200.0; 9 * shape.padded()];
+        for (parent, left, right) in [(0, 2, 2), (1, 2, 2), (1, 2, 1)] {
+            logits[(left * 3 + right) * shape.padded() + parent] = 0.0;
+        }
+        for isa in Isa::all() {
+            let (mut rules, mut chart) = (RuleTable::new(shape), DenseChart::with_isa(isa));
+            fill_rules(isa, &mut rules, &logits, &[0.0; 9]);
+            let actual = chart.log_probability(Tables {
+                root: &[0.5, 0.5],
+                rules: &rules,
+                words: &[0.0; 12],
+            });
+            assert!((actual - 12.0 * 0.5f64.ln()).abs() < 1e-6, "{actual}");
+            assert_eq!(chart.logarithmic_sentences(), 0);
         }
     }
 }
