@@ -1,5 +1,7 @@
 //! The two families of model, dense and factored, as training and parsing see them.
 
+use std::ops::Deref;
+
 use chart::SpanTable;
 use chart::dense::{DenseChart, Marginals, Parse};
 
@@ -13,9 +15,10 @@ pub(crate) enum Family {
     Factored(Box<FactoredNetwork>),
 }
 
-/// What [`Family::freeze`] computes once for all sentences.
-pub(crate) enum Fixed {
-    Dense(Frozen),
+/// A network with fixed weights, and what can be computed once for all sentences. `N` owns the
+/// network or borrows it.
+pub(crate) enum Fixed<N = Box<Network>> {
+    Dense(Frozen, N),
     Factored(Grammar),
 }
 
@@ -62,32 +65,29 @@ impl Family {
         }
     }
 
-    pub fn freeze(&self) -> Fixed {
+    /// For a pause in training.
+    pub fn freeze(&self) -> Fixed<&Network> {
         match self {
-            Self::Dense(network) => Fixed::Dense(network.freeze()),
+            Self::Dense(network) => Fixed::Dense(network.freeze(), network),
             Self::Factored(network) => Fixed::Factored(network.freeze()),
         }
     }
 
-    /// The network that gave a [`Fixed::Dense`].
-    pub fn dense(&self) -> &Network {
+    /// For good, which frees a factored network's weights.
+    pub fn into_fixed(self) -> Fixed {
         match self {
-            Self::Dense(network) => network,
-            Self::Factored(_) => unreachable!("a factored network freezes to a factored grammar"),
+            Self::Dense(network) => Fixed::Dense(network.freeze(), network),
+            Self::Factored(network) => Fixed::Factored(network.freeze()),
         }
     }
+}
 
+impl<N: Deref<Target = Network>> Fixed<N> {
     /// As [`Network::estimate`].
-    pub fn estimate(
-        &self,
-        fixed: &Fixed,
-        sentences: &[&[u32]],
-        samples: usize,
-        seed: u64,
-    ) -> Vec<Estimate> {
-        match fixed {
-            Fixed::Dense(frozen) => self.dense().estimate(frozen, sentences, samples, seed),
-            Fixed::Factored(grammar) => {
+    pub fn estimate(&self, sentences: &[&[u32]], samples: usize, seed: u64) -> Vec<Estimate> {
+        match self {
+            Self::Dense(frozen, network) => network.estimate(frozen, sentences, samples, seed),
+            Self::Factored(grammar) => {
                 let each = sentences.iter().zip(grammar.log_probabilities(sentences));
                 each.map(|(sentence, log_probability)| Estimate {
                     words: sentence.len(),
@@ -100,15 +100,10 @@ impl Family {
     }
 
     /// Unless `labelled`, the labels may be anything, which can save time.
-    pub fn marginals(
-        &self,
-        fixed: &Fixed,
-        sentences: &[&[u32]],
-        labelled: bool,
-    ) -> Vec<Option<Marginals>> {
-        match fixed {
-            Fixed::Dense(frozen) => self.dense().query(frozen, sentences, DenseChart::marginals),
-            Fixed::Factored(grammar) => {
+    pub fn marginals(&self, sentences: &[&[u32]], labelled: bool) -> Vec<Option<Marginals>> {
+        match self {
+            Self::Dense(frozen, network) => network.query(frozen, sentences, DenseChart::marginals),
+            Self::Factored(grammar) => {
                 let all = grammar.marginals(sentences, labelled).into_iter();
                 all.map(|one| one.log_probability.is_finite().then_some(one))
                     .collect()
@@ -117,10 +112,10 @@ impl Family {
     }
 
     /// The likeliest trees, of a kind that has a way to find them.
-    pub fn viterbi(&self, fixed: &Fixed, sentences: &[&[u32]]) -> Vec<Option<Parse>> {
-        match fixed {
-            Fixed::Dense(frozen) => self.dense().query(frozen, sentences, DenseChart::viterbi),
-            Fixed::Factored(grammar) => grammar.viterbi(sentences),
+    pub fn viterbi(&self, sentences: &[&[u32]]) -> Vec<Option<Parse>> {
+        match self {
+            Self::Dense(frozen, network) => network.query(frozen, sentences, DenseChart::viterbi),
+            Self::Factored(grammar) => grammar.viterbi(sentences),
         }
     }
 }

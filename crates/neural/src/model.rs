@@ -53,8 +53,7 @@ pub enum Unusable {
 pub struct Model {
     config: Config,
     pub(crate) vocabulary: Vocabulary,
-    pub(crate) network: Family,
-    pub(crate) frozen: Fixed,
+    pub(crate) network: Fixed,
 }
 
 impl Model {
@@ -84,8 +83,7 @@ impl Model {
         Ok(Self {
             config,
             vocabulary,
-            frozen: network.freeze(),
-            network,
+            network: network.into_fixed(),
         })
     }
 
@@ -127,12 +125,7 @@ impl Model {
         sentences: &[Vec<&str>],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
-        let encode = |words: &Vec<&str>| {
-            self.config
-                .text
-                .normalisation
-                .encode_all(&self.vocabulary, words)
-        };
+        let encode = |words: &Vec<&str>| self.encode_at(words, (0..words.len()).collect());
         self.parse_encoded(
             sentences,
             &sentences.par_iter().map(encode).collect::<Vec<_>>(),
@@ -149,9 +142,7 @@ impl Model {
         seed: u64,
     ) -> Vec<Result<Estimate, Unusable>> {
         on_usable(self, &self.encode(sentences), |sentences| {
-            let estimates = self
-                .network
-                .estimate(&self.frozen, sentences, samples.get(), seed);
+            let estimates = self.network.estimate(sentences, samples.get(), seed);
             let possible =
                 |estimate: Estimate| estimate.log_probability.is_finite().then_some(estimate);
             estimates.into_iter().map(possible).collect()
@@ -168,17 +159,27 @@ impl Model {
         sentences.par_iter().map(encode).collect()
     }
 
+    /// The tokens at `positions`, in this model's vocabulary.
+    pub(crate) fn encode_at(&self, tokens: &[&str], positions: Vec<usize>) -> Encoded {
+        let normalisation = self.config.text.normalisation;
+        normalisation.encode_at(&self.vocabulary, tokens, positions)
+    }
+
+    pub(crate) fn can_decode(&self, decoder: Decoder) -> bool {
+        decoder != Decoder::Viterbi || self.config.model.kind != Kind::Rank
+    }
+
     pub(crate) fn parse_encoded(
         &self,
         sentences: &[Vec<&str>],
         encoded: &[Encoded],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
-        if decoder == Decoder::Viterbi && self.config.model.kind == Kind::Rank {
+        if !self.can_decode(decoder) {
             return vec![Err(Unusable::NoViterbi); sentences.len()];
         }
         let parses = on_usable(self, encoded, |sentences| match decoder {
-            Decoder::Viterbi => self.network.viterbi(&self.frozen, sentences),
+            Decoder::Viterbi => self.network.viterbi(sentences),
             Decoder::MinimumRisk => {
                 let marginals = self.marginals(sentences).into_par_iter();
                 marginals.map(|spans| Some(spans?.minimum_risk())).collect()
@@ -193,12 +194,12 @@ impl Model {
 
     /// For sentences of two to [`MAX_WORDS`] words.
     pub(crate) fn marginals(&self, sentences: &[&[u32]]) -> Vec<Option<Marginals>> {
-        self.network.marginals(&self.frozen, sentences, true)
+        self.network.marginals(sentences, true)
     }
 
     /// As [`Self::marginals`], but faster, and the labels mean nothing.
     pub(crate) fn unlabelled_marginals(&self, sentences: &[&[u32]]) -> Vec<Option<Marginals>> {
-        self.network.marginals(&self.frozen, sentences, false)
+        self.network.marginals(sentences, false)
     }
 }
 

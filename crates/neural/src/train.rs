@@ -283,7 +283,7 @@ impl State {
                 total: sentences.len(),
             })?;
             // The same draws in every epoch and run keep their perplexities comparable.
-            for estimate in self.network.estimate(&frozen, some, 1, 0) {
+            for estimate in frozen.estimate(some, 1, 0) {
                 total.add(
                     estimate.bound.or(Some(estimate.log_probability)),
                     estimate.words,

@@ -11,7 +11,7 @@ use treebank::Encoded;
 use crate::focus::Edges;
 use crate::folder::Voters;
 use crate::model::on_usable;
-use crate::{Backend, Branching, Decoder, Error, Kind, Model, Parsed, Unusable};
+use crate::{Backend, Branching, Decoder, Error, Model, Parsed, Unusable};
 
 /// Models that parse together. The first gives the labels and the sentence's probability.
 pub struct Vote {
@@ -88,7 +88,7 @@ impl Vote {
         if decoder == Decoder::Viterbi && !self.is_one_grammar() {
             return Err(Error::VoteByViterbi);
         }
-        if decoder == Decoder::Viterbi && self.members[0].config().model.kind == Kind::Rank {
+        if !self.members[0].can_decode(decoder) {
             return Err(Error::RankByViterbi);
         }
         Ok(Self { decoder, ..self })
@@ -119,7 +119,7 @@ impl Vote {
             let tokens: Vec<&str> = sentence.iter().map(|(token, _)| *token).collect();
             let kept =
                 (0..tokens.len()).filter(|&at| sentence[at].1 || first.sees_mark(tokens[at]));
-            let encoded = encode_at(first, &tokens, kept.collect());
+            let encoded = first.encode_at(&tokens, kept.collect());
             (tokens, encoded)
         });
         each.unzip()
@@ -191,9 +191,9 @@ impl Vote {
         for (count, member) in (2u16..).zip(&self.members[1..]) {
             let each = sentences.par_iter().zip(encoded);
             let encoded: Vec<_> = each
-                .map(|(tokens, first)| encode_at(member, tokens, first.positions.clone()))
+                .map(|(tokens, first)| member.encode_at(tokens, first.positions.clone()))
                 .collect();
-            let found = on_usable(member, &encoded, |words| member.marginals(words));
+            let found = on_usable(member, &encoded, |words| member.unlabelled_marginals(words));
             means.par_iter_mut().zip(found).for_each(|pair| match pair {
                 (Ok(mean), Ok(found)) => add_to_mean(&mut mean.spans, &found.spans, count),
                 (mean, Err(problem)) => *mean = Err(problem),
@@ -209,16 +209,5 @@ fn add_to_mean(mean: &mut SpanTable<f32>, table: &SpanTable<f32>, count: u16) {
     for (span, value) in table.phrases() {
         let mean = &mut mean[span];
         *mean += (value - *mean) / f32::from(count);
-    }
-}
-
-fn encode_at(model: &Model, tokens: &[&str], positions: Vec<usize>) -> Encoded {
-    let normalisation = model.config().text.normalisation;
-    let ids = positions
-        .iter()
-        .map(|&at| normalisation.id(&model.vocabulary, tokens[at]));
-    Encoded {
-        ids: ids.collect(),
-        positions,
     }
 }

@@ -89,19 +89,25 @@ impl Normalisation {
 
     /// A sentence of plain text.
     pub fn encode(self, vocabulary: &Vocabulary, tokens: &[&str]) -> Encoded {
-        let positions: Vec<usize> = self.kept(tokens).collect();
-        let ids = positions.iter().map(|&at| self.id(vocabulary, tokens[at]));
-        Encoded {
-            ids: ids.collect(),
-            positions,
-        }
+        self.encode_at(vocabulary, tokens, self.kept(tokens).collect())
     }
 
     /// The words of a gold tree, whose tags have already said what to drop: all are kept.
     pub fn encode_all(self, vocabulary: &Vocabulary, words: &[&str]) -> Encoded {
+        self.encode_at(vocabulary, words, (0..words.len()).collect())
+    }
+
+    /// The tokens at `positions`, whatever they are.
+    pub fn encode_at(
+        self,
+        vocabulary: &Vocabulary,
+        tokens: &[&str],
+        positions: Vec<usize>,
+    ) -> Encoded {
+        let ids = positions.iter().map(|&at| self.id(vocabulary, tokens[at]));
         Encoded {
-            ids: words.iter().map(|word| self.id(vocabulary, word)).collect(),
-            positions: (0..words.len()).collect(),
+            ids: ids.collect(),
+            positions,
         }
     }
 }

@@ -64,15 +64,18 @@ pub struct Pcfg<'a> {
 impl Model {
     /// The model's grammar; for a compound model, the one at the prior mean.
     pub fn grammar(&self) -> Pcfg<'_> {
-        let (phrases, lexicon) = match &self.frozen {
-            Fixed::Dense(Frozen::RuleLogits(_)) => {
+        let (phrases, lexicon) = match &self.network {
+            Fixed::Dense(Frozen::RuleLogits(_), _) => {
                 return self.grammar_at(&vec![0.0; self.config().model.latent]);
             }
-            Fixed::Dense(Frozen::Grammar {
-                root,
-                rules,
-                lexicon,
-            }) => (
+            Fixed::Dense(
+                Frozen::Grammar {
+                    root,
+                    rules,
+                    lexicon,
+                },
+                _,
+            ) => (
                 Phrases::dense(root.clone(), rules.clone()),
                 tch::Tensor::from_slice(lexicon).view([self.vocabulary.len() as i64, -1]),
             ),
@@ -123,8 +126,8 @@ impl Model {
 
     /// The network of a model with a latent vector, and the rule logits that its grammars share.
     fn compound(&self) -> Option<(&Network, &Shared)> {
-        match &self.frozen {
-            Fixed::Dense(Frozen::RuleLogits(logits)) => Some((self.network.dense(), logits)),
+        match &self.network {
+            Fixed::Dense(Frozen::RuleLogits(logits), network) => Some((network, logits)),
             _ => None,
         }
     }
