@@ -10,6 +10,7 @@ fn main() {
         };
         for argument in [beside].into_iter().chain(arguments.split('\t')) {
             println!("cargo::rustc-link-arg-bin=pcfg-neural={argument}");
+            println!("cargo::rustc-link-arg-examples={argument}");
         }
         let mut arguments = arguments.split('\t');
         if let Some(folder) = arguments.find_map(|argument| argument.strip_prefix("-Wl,-rpath,")) {

@@ -1,5 +1,6 @@
 //! Benchmarks of the release binary. A suite is a function, and a row of [`SUITES`].
 
+mod crates;
 mod grammars;
 mod induction;
 mod masks;
@@ -68,6 +69,11 @@ const SUITES: &[Suite] = &[
         name: "large-model",
         needs_libtorch: true,
         run: sizes::large_model,
+    },
+    Suite {
+        name: "crates",
+        needs_libtorch: true,
+        run: crates::run,
     },
     Suite {
         name: "python",

@@ -12,35 +12,39 @@ use anyhow::{Context, Result, ensure};
 use super::{Bench, measure, median, print_table};
 use crate::{python, shell};
 
-const THREADS: usize = 2;
-const LINES: usize = 1_000_000;
-const TRAINING_SENTENCES: usize = 400_000;
+pub(super) const THREADS: usize = 2;
+pub(super) const LINES: usize = 1_000_000;
+pub(super) const TRAINING_SENTENCES: usize = 400_000;
 
 impl Bench<'_> {
     /// `line` is the arguments of `pcfg`, with spaces between them, run in the scratch folder.
-    fn line(&self, line: &str) -> Command {
+    pub(super) fn line(&self, line: &str) -> Command {
         let mut words = line.split(' ');
         let mut command = self.pcfg(words.next().unwrap_or_default(), THREADS);
         command.current_dir(self.scratch.path()).args(words);
         command
     }
 
-    fn put(&self, name: &str, text: impl AsRef<[u8]>) -> Result<()> {
+    pub(super) fn put(&self, name: &str, text: impl AsRef<[u8]>) -> Result<()> {
         Ok(std::fs::write(self.scratch(name), text)?)
     }
 
-    fn put_output(&self, name: &str, line: &str) -> Result<()> {
+    pub(super) fn put_output(&self, name: &str, line: &str) -> Result<()> {
         shell::run(self.line(line).stdout(File::create(self.scratch(name))?))
     }
 
     /// Large files are never held here: a child's peak memory counts this process's too.
-    fn put_pieces<'a>(&self, name: &str, mut pieces: impl Iterator<Item = &'a str>) -> Result<()> {
+    pub(super) fn put_pieces<'a>(
+        &self,
+        name: &str,
+        mut pieces: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
         let mut file = BufWriter::new(File::create(self.scratch(name))?);
         pieces.try_for_each(|piece| file.write_all(piece.as_bytes()))?;
         Ok(file.flush()?)
     }
 
-    fn put_shipped_grammars(&self) -> Result<()> {
+    pub(super) fn put_shipped_grammars(&self) -> Result<()> {
         self.put("demo.pcfg", include_str!("../../../corpora/demo.pcfg"))?;
         self.put(
             "sums.gbnf",
@@ -122,17 +126,18 @@ pub(super) fn tiny(bench: &Bench) -> Result<()> {
     bench.time_typing("score demo.pcfg", "the dog saw a cat")
 }
 
+pub(super) fn nested_sum(depth: usize) -> impl Iterator<Item = &'static str> {
+    repeat_n("(1+", depth)
+        .chain(["1"])
+        .chain(repeat_n(")", depth))
+}
+
 pub(super) fn text(bench: &Bench) -> Result<()> {
     bench.put_shipped_grammars()?;
     let sample = format!("sample demo.pcfg -n {LINES}");
     bench.put_output("million.txt", &sample)?;
     bench.put_output("tenth.txt", &format!("sample demo.pcfg -n {}", LINES / 10))?;
-    bench.put_pieces(
-        "nested.txt",
-        repeat_n("(1+", LINES)
-            .chain(["1"])
-            .chain(repeat_n(")", LINES)),
-    )?;
+    bench.put_pieces("nested.txt", nested_sum(LINES))?;
     bench.time(&[
         &sample,
         "parse demo.pcfg -i tenth.txt",
@@ -146,7 +151,7 @@ pub(super) fn text(bench: &Bench) -> Result<()> {
 }
 
 /// 100,000 random rules of two or three symbols under 500 phrases, and 200,000 words under 200 tags.
-fn large_grammar() -> String {
+pub(super) fn large_grammar() -> String {
     let (mut text, mut random) = (String::new(), fastrand::Rng::with_seed(1));
     for rule in 0..100_000 {
         let children = (0..random.usize(2..=3)).map(|_| match random.f32() < 0.35 {
@@ -189,10 +194,14 @@ pub(super) fn grammar(bench: &Bench) -> Result<()> {
     ])
 }
 
-pub(super) fn treebank(bench: &Bench) -> Result<()> {
-    // 109 times its 3,669 trees.
+/// Writes 109 times the Penn sample's 3,669 trees.
+pub(super) fn put_large_treebank(bench: &Bench, name: &str) -> Result<()> {
     let sample = bench.args.corpora.prepare()?.join("penn-sample/train.mrg");
-    bench.put_pieces("large.mrg", repeat_n(&*shell::read(&sample)?, 109))?;
+    bench.put_pieces(name, repeat_n(&*shell::read(&sample)?, 109))
+}
+
+pub(super) fn treebank(bench: &Bench) -> Result<()> {
+    put_large_treebank(bench, "large.mrg")?;
     bench.time(&[
         "sentences large.mrg",
         "stats large.mrg",
@@ -202,14 +211,15 @@ pub(super) fn treebank(bench: &Bench) -> Result<()> {
 }
 
 /// Writes the training text, over and over, to files of these many lines.
-fn put_newspaper(bench: &Bench, files: &[(&str, usize)]) -> Result<()> {
+pub(super) fn put_newspaper(bench: &Bench, files: &[(&str, usize)]) -> Result<()> {
     let text = shell::read(&bench.args.corpora.prepare()?.join("wsj-open/train.txt"))?;
     files.iter().try_for_each(|&(name, count)| {
         bench.put_pieces(name, text.split_inclusive('\n').cycle().take(count))
     })
 }
 
-const TRAIN: &str = "induce train.txt --model neural --max-steps 100 -o model --overwrite";
+pub(super) const TRAIN: &str =
+    "induce train.txt --model neural --max-steps 100 -o model --overwrite";
 
 pub(super) fn model(bench: &Bench) -> Result<()> {
     put_newspaper(
