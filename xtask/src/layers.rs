@@ -3,13 +3,17 @@
 use crate::shell;
 
 /// Each crate, with the workspace's crates that it may use.
-const LAYERS: [(&str, &[&str]); 9] = [
+const LAYERS: [(&str, &[&str]); 10] = [
+    ("whole-file", &[]),
     ("grammar-core", &[]),
     ("chart", &["grammar-core"]),
     ("pushdown", &["grammar-core"]),
     ("treebank", &["grammar-core"]),
     ("report", &["grammar-core"]),
-    ("neural", &["grammar-core", "chart", "treebank"]),
+    (
+        "neural",
+        &["grammar-core", "chart", "treebank", "whole-file"],
+    ),
     ("pcfg-py", &["grammar-core", "chart", "pushdown"]),
     (
         "pcfg-cli",
@@ -20,9 +24,10 @@ const LAYERS: [(&str, &[&str]); 9] = [
             "treebank",
             "report",
             "neural",
+            "whole-file",
         ],
     ),
-    ("xtask", &["report"]),
+    ("xtask", &["report", "whole-file"]),
 ];
 
 /// Outside crates, with the only crates that may use them.

@@ -117,7 +117,7 @@ fn pip(verb: &str, folder_flag: &str, folder: &Path, more: &[&str]) -> Result<()
     command.args(more).arg(format!("torch=={VERSION}"));
     shell::run(command.stdout(io::stderr())).with_context(|| {
         format!(
-            "cannot get libtorch; it takes Python 3.10 or later with pip, or LIBTORCH set to a \
+            "cannot get libtorch; it takes Python 3.11 or later with pip, or LIBTORCH set to a \
              folder with libtorch {VERSION}"
         )
     })

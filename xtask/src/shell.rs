@@ -2,7 +2,6 @@
 
 use std::env;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -111,17 +110,8 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// Writes a file, and its folder, so that neither an interruption nor another writer leaves half of it.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        // `create_new` gives the usual permissions, where a temporary file would be private.
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(contents.as_ref())?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    whole_file::replace(path, contents.as_ref(), None)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Opens an empty file to take a lock on.

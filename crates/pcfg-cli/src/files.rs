@@ -77,37 +77,11 @@ pub fn keep_other_files(option: &str, path: Option<&Path>, extensions: &[&str]) 
 }
 
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let earlier = fs::metadata(path).ok();
-    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+    if fs::metadata(path).is_ok_and(|earlier| !earlier.is_file()) {
         // A device or a pipe is written to, never replaced.
         return fs::write(path, contents);
     }
     // Write through a symbolic link.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    // `create_new` gives the usual permissions, where a temporary file would be private.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(earlier) = earlier {
-        file.as_file().set_permissions(earlier.permissions())?;
-    }
-    file.write_all(contents)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn writing_replaces_the_file_and_leaves_nothing_else() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("new folder/g.pcfg");
-        write(Some(&path), "a longer first text").unwrap();
-        write(Some(&path), "second").unwrap();
-        assert_eq!(read_text(Some(&path), None).unwrap(), "second");
-        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
-    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    whole_file::replace(&path, contents, None)
 }

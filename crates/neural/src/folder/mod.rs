@@ -3,7 +3,7 @@
 mod manifest;
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -216,24 +216,14 @@ impl RunFolder {
         self.write(name, format!("{:#}\n", serde_json::json!(value)).as_bytes())
     }
 
-    /// The temporary file has a fixed name, so kills cannot pile up large leftovers.
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
-        let written = File::create(self.file(PARTIAL)).and_then(|mut file| {
-            file.write_all(bytes)?;
-            file.sync_all()
-        });
-        if let Err(error) = written {
-            self.remove(PARTIAL)?;
-            return Err(Error::io("write", &self.file(name))(error));
-        }
-        self.rename(PARTIAL, name)
+        let path = self.file(name);
+        whole_file::replace(&path, bytes, Some(PARTIAL)).map_err(Error::io("write", &path))
     }
 
     pub fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
-        fs::rename(self.file(from), self.file(to)).map_err(Error::io("replace", &self.file(to)))?;
-        // This keeps renames in order through a power cut. Not every system can sync a folder.
-        let _ = File::open(&self.path).and_then(|folder| folder.sync_all());
-        Ok(())
+        let to = self.file(to);
+        whole_file::rename(&self.file(from), &to).map_err(Error::io("replace", &to))
     }
 
     pub fn copy(&self, from: &str, to: &str) -> Result<(), Error> {
