@@ -43,6 +43,11 @@ def test_masks_are_filled_in_place(library):
     assert [token for token, score in enumerate(scores.tolist()) if score == 0] == [0, 2]
 
 
+def test_a_mask_for_another_number_of_rows_is_refused():
+    with pytest.raises(ValueError, match="4 rows and the scores 2"):
+        pcfg.apply_mask(np.zeros((2, 32)), np.zeros((4, 1), np.int32))
+
+
 def test_unusable_masks_are_refused():
     matcher, mask = NESTED.matcher(), np.zeros((2, 4), np.int32)
     frozen = np.broadcast_to(mask, (2, 4))

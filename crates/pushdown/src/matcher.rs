@@ -28,7 +28,7 @@ pub struct Matcher {
     recogniser: Recogniser,
     /// The configuration before each token taken.
     history: Vec<u32>,
-    /// How many tokens came before the first end token.
+    /// How many tokens came before the end token that ended the text.
     ended_at: Option<usize>,
     descent: Descent,
 }
@@ -66,7 +66,7 @@ impl Matcher {
             .collect()
     }
 
-    /// Takes a token if it is allowed. After an end token, only end tokens are.
+    /// Takes a token if it is allowed. Once an end token ends a complete text, only end tokens are.
     pub fn advance(&mut self, id: u32) -> Result<(), MatchError> {
         let vocabulary = &self.constraint.vocabulary;
         let token = vocabulary.token(id).ok_or(MatchError::NotAllowed(id))?;
@@ -79,13 +79,17 @@ impl Matcher {
             }
             _ => (false, DEAD),
         };
-        if !is_text && vocabulary.ends().contains(&id) && recogniser.is_complete() {
-            after = recogniser.stacks.single(Item::RETURNED);
-            self.ended_at.get_or_insert(self.history.len());
-        } else if recogniser.automaton.names_tokens {
+        let is_end = !is_text && vocabulary.ends().contains(&id);
+        let mut stops = is_end && recogniser.is_complete();
+        if !stops && recogniser.automaton.names_tokens {
             let (automaton, stacks) = (&*recogniser.automaton, &mut recogniser.stacks);
             let (named, _) = stacks.step(automaton, before, Input::Token { id, is_text });
             after = stacks.union(after, named);
+            stops = is_end && stacks.can_end(automaton, after);
+        }
+        if stops {
+            after = recogniser.stacks.single(Item::RETURNED);
+            self.ended_at.get_or_insert(self.history.len());
         }
         if after == DEAD {
             return Err(MatchError::NotAllowed(id));
@@ -100,7 +104,7 @@ impl Matcher {
         self.recogniser.is_complete()
     }
 
-    /// Whether it has taken an end token.
+    /// Whether an end token has ended a complete text.
     pub fn has_ended(&self) -> bool {
         self.ended_at.is_some()
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ._native import Constraint, Matcher, TokenError, Vocabulary, fill_masks
@@ -30,7 +31,11 @@ def apply_mask(scores: Scores, mask: Any) -> Scores:
     import numpy as np
 
     logits: Any = scores
-    words = np.asarray(mask).astype("<u4", copy=False).reshape(*logits.shape[:-1], -1)
+    words = np.asarray(mask).astype("<u4", copy=False)
+    rows, wanted = prod(words.shape[:-1]), prod(logits.shape[:-1])
+    if rows != wanted:
+        raise ValueError(f"the mask has {rows} rows and the scores {wanted}; give one for each")
+    words = words.reshape(*logits.shape[:-1], -1)
     bits = np.unpackbits(words.view(np.uint8), axis=-1, count=logits.shape[-1], bitorder="little")
     if isinstance(logits, np.ndarray):
         logits = np.where(bits.view(np.bool_), logits, logits.dtype.type(-np.inf))
@@ -119,6 +124,7 @@ class LogitsProcessor:
         if rows.shape[1] <= start or any(r[:start].tobytes() not in self._prompts for r in rows):
             return None
         matchers: dict[bytes, Matcher] = {}
+        inherited: set[int] = set()
         for row in rows[:, start:]:
             key, before = row.tobytes(), row[:-1].tobytes()
             if key in matchers:
@@ -127,7 +133,9 @@ class LogitsProcessor:
             parent = self._matchers.get(before) or next(longer, None)
             if parent is None:
                 return None
-            matcher = matchers[key] = parent.fork()
+            # A copy costs more as the text grows, so the first child takes the parent itself.
+            matcher = matchers[key] = parent.fork() if id(parent) in inherited else parent
+            inherited.add(id(parent))
             if matcher.taken >= len(row) - 1:
                 matcher.rollback(matcher.taken - (len(row) - 1))
                 with suppress(TokenError):

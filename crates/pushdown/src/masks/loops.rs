@@ -29,8 +29,10 @@ pub(super) struct Loop {
     pub class: ByteSet,
     /// How many of them in a row it is sure to accept, if a bound limits that.
     pub allowance: Option<u32>,
-    /// Whether one more than the allowance is sure to fail.
+    /// Whether one more than the allowance is sure to fail, in a token outside `returning`.
     pub is_strict: bool,
+    /// The tokens with a character of the class that can also follow the rule.
+    pub returning: Arc<[u64]>,
     /// The tokens with a character outside the class.
     pub mixed: Arc<[u64]>,
     /// The tokens with a character that might leave the loop.
@@ -101,12 +103,13 @@ impl Loops {
             for item in &items {
                 exits |= self.exits(automaton, class, Visit::State(item.state));
             }
-            let is_alone =
+            let is_strict =
                 best.is_alone && items.len() == 1 && automaton.edges(owner.state).is_empty();
             Arc::new(Loop {
                 class,
                 allowance,
-                is_strict: is_alone && !automaton.rule_of(owner.state).follow.meets(class),
+                is_strict,
+                returning: self.holding(columns, automaton.rule_of(owner.state).follow & class),
                 mixed: self.holding(columns, !class),
                 leaving: self.holding(columns, exits),
             })

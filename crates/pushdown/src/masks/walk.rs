@@ -84,7 +84,7 @@ impl<'a> Walk<'a> {
                 .iter()
                 .filter(|root| strict.class.contains(root.byte));
             for (word, inside) in roots.flat_map(Branch::words) {
-                let even = inside & accepted[word] & !strict.mixed[word];
+                let even = inside & accepted[word] & !strict.mixed[word] & !strict.returning[word];
                 uneven[word] &= !even;
                 let long = even & !columns.at_most(LONGEST_COUNTED)[word];
                 longest.extend(ones(word, long).map(|rank| rank as u32));
@@ -258,7 +258,12 @@ impl<'a> Walk<'a> {
             self.explorer
                 .accepted
                 .add_word(word, inside & !mixed & short);
-            let long = if long_ones_fail { 0 } else { !mixed & !short };
+            let doubtful = if long_ones_fail {
+                found.returning[word]
+            } else {
+                u64::MAX
+            };
+            let long = doubtful & !mixed & !short;
             for rank in ones(word, inside & (found.leaving[word] | long)) {
                 self.read(rank as u32, branch.depth + 1, next);
             }

@@ -81,6 +81,16 @@ fn all_end_tokens_exactly_when_complete() {
 }
 
 #[test]
+fn an_end_token_that_the_grammar_names_ends_the_text_that_it_completes() {
+    let mut matcher =
+        compile("root ::= <|im_end|> \"a\" <|im_end|>", &with_specials(&[5])).matcher();
+    for (token, has_ended) in [(5, false), (0, false), (5, true)] {
+        matcher.advance(token).unwrap();
+        assert_eq!(matcher.has_ended(), has_ended);
+    }
+}
+
+#[test]
 fn an_end_token_that_spells_a_terminal_is_not_text() {
     let mut matcher = compile("root ::= \"</s>\"", &with_specials(&[3])).matcher();
     assert_eq!(allowed(&mut matcher), [2]);
