@@ -19,7 +19,11 @@ impl fmt::Display for Escaped<'_> {
 
 /// Replaces what XML forbids, and what a terminal would obey.
 fn visible(character: char) -> char {
-    match character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
+    let breaks_or_reverses = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    match character.is_control()
+        || breaks_or_reverses
+        || matches!(character, '\u{fffe}' | '\u{ffff}')
+    {
         true => char::REPLACEMENT_CHARACTER,
         false => character,
     }
@@ -35,6 +39,7 @@ pub(crate) fn label(text: &str) -> String {
     const LONGEST: usize = 100;
     match text.char_indices().nth(LONGEST) {
         Some((end, _)) => plain(&text[..end]) + "…",
+        None if text == " " => "␣".into(),
         None => plain(text),
     }
 }

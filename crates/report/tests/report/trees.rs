@@ -109,6 +109,14 @@ fn tokens_stay_text() {
 }
 
 #[test]
+fn a_space_shows_and_no_token_reverses_its_row() {
+    let text = TreeDrawing::new(&flat(&[" ", "a\u{202e}b"]))
+        .unwrap()
+        .text(80);
+    assert!(text.contains('␣') && text.contains("a\u{fffd}b"), "{text}");
+}
+
+#[test]
 fn a_chart_has_each_span_above_its_tokens() {
     let spans = [(0..2, 0.9), (1..3, 0.1), (0..3, 1.0)];
     let chart = SpanChart::new(&tree("(S (A a b) c)"), spans).unwrap();
