@@ -62,7 +62,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// Cuts a line into words between ASCII white space, or into characters.
+    /// Cuts a line into [words](crate::text::tokens), or into characters.
     pub fn tokens(self, line: &str) -> Vec<&str> {
         match self {
             Self::Words => crate::text::tokens(line).collect(),
@@ -201,6 +201,11 @@ impl Grammar {
     /// The ids of one parent's rules.
     pub fn rule_ids(&self, parent: NonterminalId) -> std::ops::Range<usize> {
         self.first_rule[parent.index()] as usize..self.first_rule[parent.index() + 1] as usize
+    }
+
+    /// The sum of the weights of one parent's rules.
+    pub fn total_weight(&self, parent: NonterminalId) -> f64 {
+        self.rules_of(parent).map(|rule| rule.weight).sum()
     }
 
     /// One parent's rules.

@@ -72,3 +72,20 @@ impl<T> Index<u32> for Groups<T> {
         &self.values[self.range(key)]
     }
 }
+
+/// Which nodes of a graph hold, where node `n` does once `missing[n]` of its parts do, and `uses`
+/// lists (part, whole).
+pub(crate) fn holding(mut missing: Vec<usize>, uses: Vec<(u32, u32)>) -> Vec<bool> {
+    let uses = Groups::new(missing.len(), uses);
+    let mut found: Vec<_> = (0..missing.len() as u32)
+        .filter(|&node| missing[node as usize] == 0)
+        .collect();
+    while let Some(part) = found.pop() {
+        for &whole in &uses[part] {
+            let count = &mut missing[whole as usize];
+            found.extend((*count == 1).then_some(whole));
+            *count = count.saturating_sub(1);
+        }
+    }
+    missing.into_iter().map(|count| count == 0).collect()
+}

@@ -1,4 +1,9 @@
-//! Symbols, weighted rules and trees.
+//! Context-free grammars and trees, and all that can be done with them without parsing a sentence.
+//!
+//! [`Source`] loads a [`Grammar`] from [`nltk`], [`gbnf`] or [`compiled`] bytes, and [`Sampler`]
+//! draws from one. [`binarised`] and [`algebra`] prepare it for normal forms and for the `chart`
+//! crate. [`tree`] reads and writes brackets; [`text`], [`spelling`] and [`unknown`] turn input
+//! into terminals. Nothing here opens a file.
 //!
 //! ```
 //! use grammar_core::nltk;

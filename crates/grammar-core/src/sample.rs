@@ -24,6 +24,8 @@ pub enum SampleError {
     TooDeep(usize),
     #[error("a tree grew past {MAX_TREE_NODES} nodes; lower --max-depth")]
     TooLarge,
+    #[error("the token {0} has no text without a tokenizer; spell it out in the grammar")]
+    Token(String),
 }
 
 /// A grammar made ready for drawing. An unweighted one picks among rules with equal chance.
@@ -51,7 +53,7 @@ struct Level {
     mass: Wide,
     /// The running totals of the rules' chances, made when first needed.
     totals: OnceLock<Box<[f64]>>,
-    /// The least depth that has the same chances.
+    /// The level that holds the totals: the first if no rule has a nonterminal child, or else this one.
     same_as: usize,
 }
 
@@ -184,6 +186,9 @@ impl Sampler {
                     open.push((self.children(id, depth, random), label.is_some()));
                 }
                 Some(&Symbol::Terminal(id)) => match grammar.terminal(id) {
+                    Terminal::Token(name) if name.starts_with('!') || name.starts_with("<[") => {
+                        return Err(SampleError::Token(name.to_string()));
+                    }
                     Terminal::Word(text) | Terminal::Token(text) => emit(Piece::Leaf(text)),
                     Terminal::Chars(set) => {
                         let character =

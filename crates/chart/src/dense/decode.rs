@@ -65,7 +65,10 @@ impl Marginals {
 }
 
 /// The first of the candidates with the greatest value.
-fn greatest<T: PartialOrd, U>(candidates: impl Iterator<Item = (T, U)>) -> (T, U) {
+///
+/// # Panics
+/// With no candidate.
+pub fn greatest<T: PartialOrd, U>(candidates: impl Iterator<Item = (T, U)>) -> (T, U) {
     let best = candidates.reduce(|best, next| if next.0 > best.0 { next } else { best });
     best.expect("there is at least one symbol and one split")
 }

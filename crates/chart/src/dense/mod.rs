@@ -34,7 +34,7 @@ use std::cell::RefCell;
 
 use rayon::prelude::*;
 
-pub use decode::{Marginals, Parse};
+pub use decode::{Marginals, Parse, greatest};
 pub use tables::{Counts, RuleTable, Shape, Tables};
 
 use crate::SpanTable;

@@ -34,30 +34,23 @@ impl Expectation {
 impl Parser {
     /// Runs inside and outside over a corpus, on all of rayon's threads.
     pub fn expectation(&self, sentences: &[Vec<&str>]) -> Result<Expectation, CycleError> {
-        let pieces = sentences
-            .par_chunks(sentences.len().div_ceil(PIECES).max(1))
-            .map(|piece| {
-                let mut uses = Uses::new(&self.index);
-                let logprobs = piece.iter().map(|tokens| {
-                    let mut inside = self.inside(&self.look_up(tokens)?)?;
-                    inside.outside(Goal::Uses(&mut uses));
-                    Ok(inside.logprob())
-                });
-                (logprobs.collect::<Vec<_>>(), uses)
+        let count = |piece: &[Vec<&str>]| {
+            let mut uses = Uses::new(&self.index);
+            let logprobs = piece.iter().map(|tokens| {
+                let mut inside = self.inside(&self.look_up(tokens)?)?;
+                inside.outside(Goal::Uses(&mut uses));
+                Ok(inside.logprob())
             });
-        let (logprobs, pieces): (Vec<_>, Vec<_>) = pieces.unzip();
-        let mut uses = Uses::new(&self.index);
-        for piece in pieces {
-            let totals = uses
-                .rules
-                .iter_mut()
-                .chain(&mut uses.links)
-                .chain(&mut uses.starts)
-                .chain(&mut uses.empties);
-            let parts = [piece.rules, piece.links, piece.starts, piece.empties]
-                .into_iter()
-                .flatten();
-            totals.zip(parts).for_each(|(total, part)| *total += part);
+            (logprobs.collect::<Vec<_>>(), uses)
+        };
+        let size = sentences.len().div_ceil(PIECES).max(1);
+        let (mut logprobs, mut uses) = (Vec::new(), Uses::new(&self.index));
+        // Each piece's counts are as large as the grammar, so only some are held at once.
+        for wave in sentences.chunks(size * 8 * rayon::current_num_threads()) {
+            for (found, piece) in wave.par_chunks(size).map(count).collect::<Vec<_>>() {
+                logprobs.extend(found);
+                uses.add(piece);
+            }
         }
         self.spread_over_empty_trees(&mut uses)?;
 
@@ -74,7 +67,7 @@ impl Parser {
             .zip(uses.starts)
             .for_each(|(start, count)| starts[start.place] = count);
         Ok(Expectation {
-            logprobs: logprobs.concat(),
+            logprobs,
             rules,
             starts,
         })

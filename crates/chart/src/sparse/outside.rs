@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use grammar_core::Grammar;
+use grammar_core::algebra::Closure;
 use pulp::{Simd, WithSimd};
 
 use super::engine::Filled;
@@ -36,6 +38,21 @@ impl Uses {
             empties: vec![0.0; index.symbols()],
         }
     }
+
+    pub fn add(&mut self, other: Self) {
+        let totals = [
+            &mut self.rules,
+            &mut self.links,
+            &mut self.starts,
+            &mut self.empties,
+        ];
+        let parts = [other.rules, other.links, other.starts, other.empties];
+        let pairs = totals
+            .into_iter()
+            .flatten()
+            .zip(parts.into_iter().flatten());
+        pairs.for_each(|(total, part)| *total += part);
+    }
 }
 
 /// What is expected of one symbol over one span.
@@ -43,7 +60,7 @@ pub(super) struct Occurrence {
     pub symbol: u32,
     pub span: Range<usize>,
     pub count: f64,
-    /// The chance that it is the highest node over its span.
+    /// The chance that no node that trees show stands above it over its span.
     pub on_top: f64,
     /// The chance that it stands right over a word.
     pub as_tag: f64,
@@ -76,6 +93,7 @@ impl<S: Sum> WithSimd for Vectorised<'_, '_, '_, S> {
     fn with_simd<V: Simd>(self, _: V) {
         let Self(filled, mut goal) = self;
         let (index, weights, length) = (&filled.parser.index, filled.weights, filled.length);
+        let grammar = filled.parser.grammar();
         let share = filled.total().reciprocal();
         if let Goal::Uses(uses) = &mut goal {
             for (at, root) in filled.roots().enumerate() {
@@ -87,6 +105,7 @@ impl<S: Sum> WithSimd for Vectorised<'_, '_, '_, S> {
         }
         let chart = filled.chart();
         let mut pass = Pass {
+            grammar,
             index,
             weights,
             goal,
@@ -110,6 +129,7 @@ impl<S: Sum> WithSimd for Vectorised<'_, '_, '_, S> {
 }
 
 struct Pass<'a, 'b, S> {
+    grammar: &'a Grammar,
     index: &'a Index,
     weights: &'a Weights<S>,
     goal: Goal<'b>,
@@ -117,7 +137,7 @@ struct Pass<'a, 'b, S> {
     items: Vec<Lanes<S>>,
     values: Vec<S>,
     rows: Vec<Lanes<S>>,
-    /// All zero between cells.
+    /// For [`Goal::Uses`], all zero between cells.
     by_symbol: Vec<S>,
 }
 
@@ -312,7 +332,12 @@ impl<S: Sum> Pass<'_, '_, S> {
                 }
             }
             Goal::Spans(report) => {
-                let top = outside.to_vec();
+                let mut top = outside.to_vec();
+                // Over the whole sentence the start symbol shows, even if it is hidden.
+                if cell.start > 0 || end < table.length() {
+                    let hidden = self.weights.hidden(self.grammar, self.index);
+                    hand_down(hidden, symbols, &mut top, &mut self.by_symbol);
+                }
                 descend(outside);
                 // A second descent counts each chain of links once for each of its nodes.
                 let mut again = outside.to_vec();
@@ -338,5 +363,22 @@ impl<S: Sum> Pass<'_, '_, S> {
             }
         }
         live().for_each(|slot| sums[symbols[slot] as usize].0[lane] = outside[slot]);
+    }
+}
+
+/// Takes the `values` of a cell's `symbols` down some of the grammar's links. `room` has a place
+/// for every symbol.
+fn hand_down<S: Sum>(links: &Closure<S>, symbols: &[u32], values: &mut [S], room: &mut [S]) {
+    let shares = symbols.iter().map(|&symbol| links.share(symbol));
+    let mut shares: Vec<_> = shares.filter(|share| !share.is_empty()).collect();
+    shares.sort_unstable_by_key(|share| share.start);
+    for (&symbol, &value) in symbols.iter().zip(&*values) {
+        room[symbol as usize] = value;
+    }
+    for step in shares.into_iter().flatten().rev() {
+        links.steps()[step].apply_transposed(room);
+    }
+    for (&symbol, value) in symbols.iter().zip(values) {
+        *value = room[symbol as usize];
     }
 }

@@ -101,9 +101,7 @@ impl Parser {
                 .ok_or_else(|| Error::UnknownScheme(scheme.clone()))?;
         }
         let index = Index::new(&grammar, how);
-        let sums = grammar
-            .nonterminals()
-            .map(|id| grammar.rules_of(id).map(|rule| rule.weight).sum::<f64>());
+        let sums = grammar.nonterminals().map(|id| grammar.total_weight(id));
         let start_sum = grammar.starts().iter().map(|start| start.1).sum();
         let is_binary = grammar
             .rules()
@@ -138,7 +136,7 @@ impl Parser {
         &self.grammar
     }
 
-    /// Cuts a text into the grammar's units: words between ASCII white space, or characters.
+    /// Cuts a text into the grammar's units: [words](grammar_core::text::tokens), or characters.
     /// A grammar exported from a model that skips punctuation skips it too.
     pub fn tokens<'a>(&self, line: &'a str) -> Vec<&'a str> {
         self.grammar.words_among(self.grammar.unit().tokens(line))

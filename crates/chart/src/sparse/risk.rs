@@ -76,12 +76,13 @@ impl Parser {
         let (_, brackets) = self.brackets(tokens)?;
         let groups = brackets.chunk_by(|left, right| left.span == right.span);
         let mut spans: Vec<_> = groups
-            .filter(|group| group[0].span.len() > 1)
+            .filter(|group| (2..tokens.len()).contains(&group[0].span.len()))
             .map(|group| {
                 let chance: f64 = group.iter().map(|bracket| bracket.on_top).sum();
                 (group[0].span.clone(), chance as f32)
             })
             .collect();
+        spans.extend((tokens.len() > 1).then_some((0..tokens.len(), 1.0)));
         spans.sort_by_key(|(span, _)| (span.start, span.end));
         Ok(spans)
     }

@@ -1,5 +1,7 @@
 //! The value of every rule in one semiring.
 
+use std::sync::OnceLock;
+
 use grammar_core::Grammar;
 use grammar_core::algebra::{Closure, Semiring};
 use grammar_core::binarised::{Body, CycleError};
@@ -20,6 +22,7 @@ pub(super) struct Weights<S> {
     pub empties: Vec<S>,
     /// Takes a cell through all chains of links.
     pub closure: Closure<S>,
+    hidden: OnceLock<Closure<S>>,
 }
 
 impl<S: Semiring> Weights<S> {
@@ -57,8 +60,19 @@ impl<S: Semiring> Weights<S> {
                 .map(|start| value(grammar.starts()[start.place].1))
                 .collect(),
             closure: Closure::new(index.cell_symbols, entries()).map_err(named)?,
+            hidden: OnceLock::new(),
             rules,
             empties,
+        })
+    }
+
+    /// As `closure`, for only the links whose parents trees do not show.
+    pub fn hidden(&self, grammar: &Grammar, index: &Index) -> &Closure<S> {
+        self.hidden.get_or_init(|| {
+            let links = index.reduced.links.iter();
+            let entries = links.map(|link| link.entry(&self.rules, &self.empties));
+            let entries = entries.filter(|entry| index.label(grammar, entry.target).is_none());
+            Closure::new(index.cell_symbols, entries).expect("a part of a system that was solved")
         })
     }
 }

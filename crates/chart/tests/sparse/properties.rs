@@ -1,6 +1,6 @@
 //! Every answer on seeded random grammars.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chart::sparse::Parser;
 use grammar_core::binarised::Binarisation;
@@ -239,4 +239,37 @@ fn bracket_posteriors_and_least_risk_match_all_the_trees() {
         }
     }
     assert!(ambiguous > 100, "{ambiguous}");
+}
+
+#[test]
+fn span_marginals_count_the_nodes_that_trees_show() {
+    let (mut compared, mut cyclic) = (0, 0);
+    for (seed, grammar) in grammars(200).enumerate() {
+        let names = Vec::from_iter(grammar.nonterminals().map(|id| grammar.name(id)));
+        let hidden = names[seed % names.len()];
+        let text = format!("#%pcfg hidden-prefix {hidden}\n{}", nltk::write(&grammar));
+        let parser = Parser::new(read(&text)).unwrap();
+        for tokens in oracle::all_strings(3) {
+            let Ok(total) = parser.logprob(&tokens) else {
+                continue;
+            };
+            let (mut expected, mut missing) = (HashMap::new(), 1.0);
+            for parse in parser.kbest(&tokens).unwrap().take(300).map(Result::unwrap) {
+                let share = (parse.logprob - total).exp();
+                let spans = parse.tree.nodes().map(|node| node.span());
+                for span in HashSet::<_>::from_iter(spans.filter(|span| span.len() > 1)) {
+                    *expected.entry(span).or_insert(0.0) += share;
+                }
+                missing -= share;
+            }
+            for (span, chance) in parser.span_marginals(&tokens).unwrap() {
+                let expected = expected.remove(&span).unwrap_or(0.0);
+                assert_close(chance.into(), expected, missing + 1e-6);
+                compared += usize::from(span.len() < tokens.len() && missing < 1e-3);
+            }
+            assert!(expected.is_empty(), "missed {expected:?}");
+            cyclic += usize::from(missing < 1e-3 && parser.count(&tokens).unwrap().is_infinite());
+        }
+    }
+    assert!(compared > 100 && cyclic > 20, "{compared}, {cyclic}");
 }

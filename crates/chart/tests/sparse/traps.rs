@@ -271,3 +271,14 @@ fn work_grows_linearly_on_a_left_recursive_list() {
         50_000
     );
 }
+
+#[test]
+fn a_long_bounded_repetition_fits_the_chart() {
+    let syntax = grammar_core::gbnf::read("root ::= \"a\"{0,1000}").unwrap();
+    let parser = Parser::new(syntax.to_grammar().unwrap()).unwrap();
+    assert_close(
+        parser.logprob(&["a"; 1000]).unwrap(),
+        1000.0 * 0.5f64.ln(),
+        1e-6,
+    );
+}

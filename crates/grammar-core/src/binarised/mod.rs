@@ -170,29 +170,16 @@ impl Binarised {
             return found;
         }
         rules.retain(|rule| !found[rule.parent as usize]);
-        let mentions = rules
-            .iter()
-            .zip(0..)
-            .flat_map(|(rule, at)| rule.children().map(move |child| (child, at)));
-        let mentions: Groups<usize> = Groups::new(self.symbols, mentions);
-        let mut missing: Vec<usize> = rules
-            .iter()
-            .map(|rule| {
-                rule.children()
-                    .filter(|&child| !found[child as usize])
-                    .count()
-            })
-            .collect();
-        let mut ready: Vec<usize> = (0..rules.len()).filter(|&at| missing[at] == 0).collect();
-        while let Some(at) = ready.pop() {
-            let parent = rules[at].parent;
-            if !std::mem::replace(&mut found[parent as usize], true) {
-                for &user in &mentions[parent] {
-                    missing[user] -= 1;
-                    ready.extend((missing[user] == 0).then_some(user));
-                }
-            }
+        // A symbol needs one of its rules, and a rule all its children.
+        let mut missing = Vec::from_iter(found.iter().map(|&found| usize::from(!found)));
+        let mut uses = Vec::new();
+        for (rule, node) in rules.iter().zip(self.symbols as u32..) {
+            missing.push(rule.children().count());
+            uses.extend(rule.children().map(|child| (child, node)));
+            uses.push((node, rule.parent));
         }
+        let mut found = crate::groups::holding(missing, uses);
+        found.truncate(self.symbols);
         found
     }
 

@@ -33,7 +33,15 @@ impl Gbnf {
             Node::Repeat { min, max, .. } => u64::from(min.max(max.unwrap_or(0))),
             _ => 0,
         };
-        let expansion = self.nodes.iter().map(bound).sum();
+        // Equal expressions are one node, but each rule writes out its own body.
+        let mut copies = vec![0; self.nodes.len()];
+        self.definitions
+            .iter()
+            .for_each(|rule| copies[rule.body] += 1);
+        let each = self.nodes.iter().zip(copies);
+        let expansion = each
+            .map(|(node, copies)| bound(node) * u64::max(copies, 1))
+            .sum();
         if expansion > MAX_EXPANSION {
             return Err(LowerError::TooManyRepetitions(expansion));
         }
@@ -88,7 +96,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// `min` copies, then a chain of helpers that each stop or take one more.
+    /// `min` copies, then a chain of helpers that each stop or take one more. It nests to the left, so
+    /// that a chart needs its spans from one start, not from each.
     fn repeat(&mut self, parent: NonterminalId, body: usize, min: u32, max: Option<u32>) {
         let once: Symbol = match self.nodes[body] {
             Node::Chars(_) | Node::Token(_) | Node::Rule(_) => self.symbols(body)[0],
@@ -110,13 +119,12 @@ impl Lowering<'_> {
         for _ in 1..optional.unwrap_or(1) {
             let next = self.helper();
             self.builder.rule(link, &[]);
-            self.builder.rule(link, &[once, next.into()]);
+            self.builder.rule(link, &[next.into(), once]);
             link = next;
         }
         self.builder.rule(link, &[]);
         match optional {
             Some(_) => self.builder.rule(link, &[once]),
-            // On the left, so that a chart needs one span of the loop for each end, not each pair.
             None => self.builder.rule(link, &[link.into(), once]),
         }
     }
@@ -131,6 +139,12 @@ impl Lowering<'_> {
                 Node::Text(text) => {
                     let characters = text.chars().map(CharSet::single).map(Terminal::Chars);
                     symbols.extend(characters.map(leaf));
+                }
+                // The empty class matches nothing, as does a symbol with no finite tree.
+                Node::Chars(set) if set.is_empty() => {
+                    let never = self.helper();
+                    self.builder.rule(never, &[never.into(); 2]);
+                    symbols.push(never.into());
                 }
                 Node::Chars(set) => symbols.push(leaf(Terminal::Chars(set.clone()))),
                 Node::Token(token) => symbols.push(leaf(Terminal::Token(token.to_string().into()))),

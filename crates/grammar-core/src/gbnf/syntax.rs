@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::{CharSet, Groups};
+use crate::CharSet;
+use crate::groups::holding;
 
 /// A checked GBNF grammar: every rule that it mentions has one definition.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,21 +105,4 @@ impl Gbnf {
         }
         holding(missing, uses)
     }
-}
-
-/// Which nodes of a graph hold, where node `n` does once `missing[n]` of its parts do, and `uses`
-/// lists (part, whole).
-pub(super) fn holding(mut missing: Vec<usize>, uses: Vec<(u32, u32)>) -> Vec<bool> {
-    let uses = Groups::new(missing.len(), uses);
-    let mut found: Vec<_> = (0..missing.len() as u32)
-        .filter(|&node| missing[node as usize] == 0)
-        .collect();
-    while let Some(part) = found.pop() {
-        for &whole in &uses[part] {
-            let count = &mut missing[whole as usize];
-            found.extend((*count == 1).then_some(whole));
-            *count = count.saturating_sub(1);
-        }
-    }
-    missing.into_iter().map(|count| count == 0).collect()
 }

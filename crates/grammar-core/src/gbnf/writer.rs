@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use foldhash::HashSet;
 
-use super::syntax::holding;
+use crate::groups::holding;
 use crate::{CharSet, Grammar, NonterminalId, Rule, Symbol, Terminal, Unit};
 
 /// The same language as GBNF. In a grammar over words, one space stands between two words.
@@ -20,7 +20,13 @@ pub fn write(grammar: &Grammar) -> String {
         };
         let _ = writeln!(text, "{name} ::= {body}");
     };
-    let starts = || grammar.starts().iter().map(|start| start.0);
+    let starts = || {
+        grammar
+            .starts()
+            .iter()
+            .filter(|start| start.1 > 0.0)
+            .map(|start| start.0)
+    };
     if !writer.names.iter().any(|name| name == "root") {
         let written = starts().filter(|start| writer.is_written[start.index()]);
         let mut alternatives: Vec<_> = written.map(|start| writer.symbol(start.into())).collect();

@@ -43,6 +43,7 @@ pub fn read(text: &str, options: ReadOptions) -> Result<Grammar, Error> {
             reader.setting()?;
         } else if reader.lexer.eat("%") {
             reader.start_symbols()?;
+            parent = None;
         } else {
             if !reader.lexer.eat("|") {
                 let name = reader.lexer.parent()?;
@@ -205,7 +206,7 @@ impl Reader<'_> {
 
         let sums: Vec<f64> = grammar
             .nonterminals()
-            .map(|id| grammar.rules_of(id).map(|rule| rule.weight).sum())
+            .map(|id| grammar.total_weight(id))
             .collect();
         let is_off = |rule: &&Alternative| !self.any_sums && !is_one(sums[rule.parent.index()]);
         let mut bare = self

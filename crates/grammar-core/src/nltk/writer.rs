@@ -13,12 +13,10 @@ pub fn write(grammar: &Grammar) -> String {
 fn write_grammar(f: &mut Formatter<'_>, grammar: &Grammar) -> fmt::Result {
     let conventions = grammar.conventions();
     let start_sum = grammar.starts().iter().map(|start| start.1).sum();
-    let sums = grammar.nonterminals().filter_map(|id| {
-        grammar
-            .rules_of(id)
-            .map(|rule| rule.weight)
-            .reduce(|a, b| a + b)
-    });
+    let parents = grammar
+        .nonterminals()
+        .filter(|&id| !grammar.rule_ids(id).is_empty());
+    let sums = parents.map(|id| grammar.total_weight(id));
     let any_sums = grammar.is_weighted() && !sums.chain([start_sum]).all(is_one);
     let settings = [
         (

@@ -165,3 +165,18 @@ fn public_grammars_load_but_for_the_faulty_two() {
         }
     }
 }
+
+#[test]
+fn a_start_symbol_of_weight_zero_is_not_written() {
+    let grammar = crate::read("%start A [1.0] | B [0.0]\nA -> 'a' [1.0]\nB -> 'b' [1.0]");
+    assert_eq!(language(&lower(&gbnf::write(&grammar))), ["a"]);
+}
+
+#[test]
+fn rules_with_one_body_each_count_towards_the_repetition_limit() {
+    let syntax = gbnf::read("root ::= a b\na ::= \"x\"{600000}\nb ::= \"x\"{600000}").unwrap();
+    assert_eq!(
+        syntax.to_grammar().unwrap_err(),
+        LowerError::TooManyRepetitions(1_200_000)
+    );
+}

@@ -134,3 +134,8 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_bar_after_the_start_line_joins_no_earlier_rule() {
+    assert!(error("A -> 'a'\n%start A\n | B\nB -> 'b'").contains("continues no rule"));
+}

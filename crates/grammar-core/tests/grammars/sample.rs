@@ -42,3 +42,19 @@ fn the_default_depth_reaches_the_shallowest_tree() {
         Some(SampleError::EmptyLanguage)
     );
 }
+
+#[test]
+fn nothing_outside_the_language_is_drawn() {
+    let draw = |text, seed| {
+        let grammar = grammar_core::gbnf::read(text)
+            .unwrap()
+            .to_grammar()
+            .unwrap();
+        Sampler::new(&grammar, None)?.sentence(&mut ChaCha8Rng::seed_from_u64(seed))
+    };
+    assert!((0..20).all(|seed| draw(r#"root ::= "a" [] | "b""#, seed).unwrap() == "b"));
+    assert_eq!(
+        draw("root ::= !<[7]>", 0),
+        Err(SampleError::Token("!<[7]>".into()))
+    );
+}
