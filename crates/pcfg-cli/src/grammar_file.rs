@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use chart::sparse::Parser;
 use grammar_core::gbnf::{self, Gbnf};
 use grammar_core::text::Encoding;
@@ -85,6 +85,13 @@ fn plain_rules(source: Source, name: &str) -> Result<Grammar> {
 
 /// Writes a grammar to a file or standard output, by default in the format its extension names.
 pub fn write(grammar: &Grammar, path: Option<&Path>, format: Option<Format>) -> Result<()> {
+    // As after `-o *.mrg`, where the shell makes the first file the output.
+    if let Some(path) = path.filter(|path| path.is_file() && treebank::holds_trees(path)) {
+        bail!(
+            "{} holds trees, and the grammar would replace them; name another file",
+            path.display()
+        );
+    }
     let bytes = match format.or(path.and_then(Format::of)).unwrap_or(Format::Cfg) {
         Format::Cfg => nltk::write(grammar).into(),
         Format::Pcfg => nltk::write(&grammar.probabilistic()).into(),

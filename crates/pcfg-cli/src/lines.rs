@@ -46,14 +46,15 @@ impl<'a> Line<'a> {
 impl Stream {
     /// Prints the records that `answer` gives for each batch: one for each line, in order. An
     /// over-long line gets the record of `failure` instead. Lines of characters may look like
-    /// anything, so only those of words draw advice.
+    /// anything, so only those of words draw advice. Returns how many lines were over-long.
     pub fn run<R: Record>(
         &self,
         unit: Unit,
         global: &Global,
         failure: impl Fn(&str) -> R,
         mut answer: impl FnMut(&[Line]) -> Result<Vec<R>>,
-    ) -> Result<()> {
+    ) -> Result<usize> {
+        let mut over_long = 0;
         let (source, name) = files::open(self.input.as_deref())?;
         for_each_batch(source, &name, global.encoding, |batch| {
             if unit == Unit::Words && batch[0].number == 1 {
@@ -64,12 +65,14 @@ impl Stream {
                 let records = if fits(&lines[0]) {
                     answer(lines)?
                 } else {
+                    over_long += 1;
                     vec![failure("longer than 1 MiB; expected a sentence a line")]
                 };
                 self.print(lines, &records)?;
             }
             Ok(())
-        })
+        })?;
+        Ok(over_long)
     }
 
     fn print<R: Record>(&self, lines: &[Line], records: &[R]) -> Result<()> {

@@ -76,8 +76,7 @@ impl Bracketed {
         kept: &[usize],
         spans: impl Iterator<Item = Range<usize>>,
     ) -> Option<Self> {
-        let words_before = |token| kept.partition_point(|&at| at < token);
-        let spans = spans.map(|span| words_before(span.start)..words_before(span.end));
+        let spans = spans.map(|span| crate::transform::span_among(kept, span));
         let spans: Vec<_> = spans
             .filter(|span| (2..kept.len()).contains(&span.len()))
             .collect();

@@ -1,4 +1,8 @@
-//! Trees and text in; vocabularies, grammars and scores out.
+//! Reads treebanks and text, prepares them for a model, and scores parsers against gold trees.
+//!
+//! [`Treebank`] and [`Corpus`] read files, folders and archives. [`Normalisation`] and [`Vocabulary`]
+//! turn tokens into ids, and [`restore()`] puts a model's tree back over the tokens. [`extract`] reads
+//! a PCFG off trees. [`eval`] gives unlabelled F1, and [`evalb`] labelled scores.
 //!
 //! ```
 //! use treebank::{Normalisation, Vocabulary};

@@ -238,9 +238,13 @@ fn keep_trees(documents: &mut Vec<Document>, options: &ReadOptions) -> bool {
     // The Penn Treebank has each tree twice: with tags in `.mrg`, and without in `.prd`.
     let merged = documents.iter().any(|file| file.has_extension(&["mrg"]));
     let holds_trees = |file: &Document| {
-        (file.found && file.has_extension(&TREE_EXTENSIONS))
-            || (!(merged && file.has_extension(&["prd"]))
-                && looks_like_trees(&file.opening(options.encoding)))
+        if file.found && file.has_extension(&TREE_EXTENSIONS) {
+            return true;
+        }
+        let opening = file.opening(options.encoding);
+        // The name vouches for trees whose labels are no words, as in a sentiment treebank.
+        (file.has_extension(&TREE_EXTENSIONS) && opening.trim_start().starts_with('('))
+            || (!(merged && file.has_extension(&["prd"])) && looks_like_trees(&opening))
     };
     let any = documents.iter().any(holds_trees);
     if any {

@@ -44,7 +44,17 @@ impl Document {
 
 /// `-` is standard input.
 pub(crate) fn documents(path: &Path) -> Result<Vec<Document>, Error> {
-    gather(path, u64::MAX)
+    let all = gather(path, u64::MAX)?;
+    // Unpacking it would double a corpus that lies beside its own archive.
+    let is_packed =
+        |file: &&Document| file.found && file.has_extension(&["gz", "tgz", "tar", "zip"]);
+    if let Some(file) = all.iter().find(is_packed) {
+        tracing::warn!(
+            "{} is not unpacked inside a folder or an archive; name it by itself",
+            file.name
+        );
+    }
+    Ok(all)
 }
 
 /// The same documents, cut short.
@@ -97,7 +107,7 @@ impl Collector {
             self.add(None, io::stdin())
         } else if path.is_dir() {
             let walk = walkdir::WalkDir::new(path).follow_links(true).into_iter();
-            for entry in walk.filter_entry(|e| e.depth() == 0 || !is_aside(e.file_name().as_ref()))
+            for entry in walk.filter_entry(|e| e.depth() == 0 || !is_hidden(e.file_name().as_ref()))
             {
                 let entry = entry?;
                 if entry.file_type().is_file() {
@@ -162,11 +172,18 @@ fn too_large() -> io::Error {
     io::Error::other("it holds more than 2 GiB; give it in parts")
 }
 
-/// Hidden files, editors' backups and notes about the data.
-fn is_aside(path: &Path) -> bool {
+/// Hidden files and folders, editors' backups, and folders of licences.
+fn is_hidden(path: &Path) -> bool {
     path.iter().any(|part| {
         let part = part.to_string_lossy().to_ascii_lowercase();
-        let starts = [".", "__macosx", "readme", "license", "licence"];
-        part != "." && (part.ends_with('~') || starts.iter().any(|start| part.starts_with(start)))
+        let folders = ["__macosx", "license", "licenses", "licence", "licences"];
+        (part.starts_with('.') && part != ".") || part.ends_with('~') || folders.contains(&&*part)
     })
+}
+
+/// Those, and files of notes about the data.
+fn is_aside(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    let starts = |start: &str| name.as_encoded_bytes().starts_with(start.as_bytes());
+    is_hidden(path) || ["readme", "license", "licence"].into_iter().any(starts)
 }

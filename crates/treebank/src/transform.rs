@@ -1,5 +1,7 @@
 //! What treebanks hold beside the sentence, and how to take it out.
 
+use std::ops::Range;
+
 use grammar_core::tree::{Event, Node};
 use grammar_core::{Tree, TreeBuilder};
 
@@ -55,13 +57,23 @@ pub fn clean(tree: &Tree) -> Tree {
     })
 }
 
+/// The text of a tree, without any tokens that are `dropped`, and with a line end.
+pub fn line(tree: &Tree, dropped: Option<&Punctuation>) -> String {
+    Vec::from_iter(words(&clean(tree), dropped)).join(" ") + "\n"
+}
+
+/// A span of tokens, counted in those at `positions`, which are in order.
+pub fn span_among(positions: &[usize], span: Range<usize>) -> Range<usize> {
+    let before = |token| positions.partition_point(|&at| at < token);
+    before(span.start)..before(span.end)
+}
+
 /// The tree over the tokens at `positions`, which are in order.
 pub fn keep_tokens(tree: &Tree, positions: &[usize]) -> Tree {
-    let kept_before = |token: usize| positions.partition_point(|&at| at < token);
     let mut builder = TreeBuilder::new();
     for event in tree.events() {
         let (Event::Open(node) | Event::Leaf(node) | Event::Close(node)) = event;
-        if kept_before(node.span().start) < kept_before(node.span().end) {
+        if !span_among(positions, node.span()).is_empty() {
             match event {
                 Event::Open(_) => builder.open(node.text()),
                 Event::Leaf(_) => builder.leaf(node.text()),

@@ -127,12 +127,18 @@ impl Args {
         let Some(path) = &self.save_trees else {
             return Ok(());
         };
-        let target = path.canonicalize().ok();
-        let mut inputs = [&self.gold, &self.predicted]
-            .into_iter()
-            .chain(&self.agreement);
+        // A model's folder may take the trees. A folder of gold trees may not.
+        let is_input = path.canonicalize().is_ok_and(|target| {
+            let treebanks = [&self.gold].into_iter().chain(&self.agreement);
+            let mut treebanks = treebanks.flat_map(|input| input.canonicalize());
+            treebanks.any(|input| target.starts_with(input))
+                || self
+                    .predicted
+                    .canonicalize()
+                    .is_ok_and(|input| input == target)
+        });
         ensure!(
-            target.is_none() || inputs.all(|input| input.canonicalize().ok() != target),
+            !is_input,
             "{} is an input; give --save-trees another file",
             path.display()
         );

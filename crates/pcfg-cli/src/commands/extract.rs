@@ -3,7 +3,7 @@
 use std::num::ParseIntError;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use treebank::extract::{self, Settings};
 use treebank::{ReadOptions, Treebank};
 
@@ -62,17 +62,6 @@ pub enum Unknown {
 
 impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
-        // As after `pcfg extract -o *.mrg`, where the shell makes the first file the output.
-        if let Some(out) = self
-            .out
-            .as_deref()
-            .filter(|out| out.is_file() && treebank::holds_trees(out))
-        {
-            bail!(
-                "{} holds trees, and the grammar would replace them; name another file",
-                out.display()
-            );
-        }
         let options = ReadOptions {
             encoding: global.encoding,
             skip_broken: self.skip_broken,

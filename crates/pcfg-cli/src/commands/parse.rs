@@ -77,7 +77,8 @@ impl Args {
                         .unwrap_or_else(|reason| self.failure(reason))
                 }))
             },
-        )
+        )?;
+        Ok(())
     }
 
     /// A line with no tree keeps the keys and columns of the others.

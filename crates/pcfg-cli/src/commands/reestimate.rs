@@ -128,14 +128,12 @@ fn lines_of(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<String>
         match Contents::read(path.as_ref(), options)? {
             Contents::Text(text) => all.extend(text::lines(&text).flat_map(|line| [line, "\n"])),
             Contents::Trees(treebank) => {
-                let line = |tree| {
-                    transform::clean(tree)
-                        .tokens()
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                        + "\n"
-                };
-                all.extend(treebank.trees().iter().map(line));
+                all.extend(
+                    treebank
+                        .trees()
+                        .iter()
+                        .map(|tree| transform::line(tree, None)),
+                );
             }
         }
     }

@@ -36,7 +36,8 @@ impl Args {
         let parser = self.reading.parser(&self.grammar, global)?;
         let mut total = Likelihood::default();
         let too_long = |why: &str| self.failure(why, false);
-        self.stream
+        let over_long = self
+            .stream
             .run(parser.grammar().unit(), global, too_long, |lines| {
                 let scored = answer_each(&parser, lines, |tokens| {
                     let record = self.score(&parser, tokens).unwrap_or_else(|reason| {
@@ -52,6 +53,7 @@ impl Args {
                     .for_each(|(record, tokens)| total.add(record.logprob, *tokens));
                 Ok(scored.into_iter().map(|(record, _)| record).collect())
             })?;
+        (0..over_long).for_each(|_| total.add(None, 0));
         tracing::info!("{total}");
         Ok(())
     }

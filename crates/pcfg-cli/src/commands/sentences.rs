@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use treebank::Treebank;
+use treebank::{Treebank, transform};
 
 use crate::treebanks::TreebankArgs;
 use crate::{Global, files};
@@ -29,13 +29,10 @@ impl Args {
     pub fn run(&self, global: &Global) -> Result<()> {
         let treebank = Treebank::read(&self.treebanks, &self.treebank.options(global))?;
         let dropped = self.words_only.then_some(&self.treebank.punctuation);
-        let lines = treebank.trees().par_iter().map(|tree| {
-            let tree = treebank::transform::clean(tree);
-            treebank::transform::words(&tree, dropped)
-                .collect::<Vec<_>>()
-                .join(" ")
-                + "\n"
-        });
+        let lines = treebank
+            .trees()
+            .par_iter()
+            .map(|tree| transform::line(tree, dropped));
         files::print(lines.collect::<String>())
     }
 }

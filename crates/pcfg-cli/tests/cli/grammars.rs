@@ -148,3 +148,24 @@ fn stats_shows_size_faults_lengths_and_firings() {
     let folder = Folder::with(&[("g.pcfg", grammar), ("text.txt", "a\na a\na a\na a a a\n")]);
     assert_snapshot!(folder.ok("stats g.pcfg text.txt", ""));
 }
+
+#[test]
+fn stats_counts_the_words_that_parse_reads() {
+    let folder = Folder::with(&[
+        ("g.pcfg", "#%pcfg unknown standard\nS -> 'dogs' 'bark' [1]"),
+        ("marks.txt", "Dogs , bark .\n"),
+        ("bare.txt", "dogs bark\n"),
+    ]);
+    assert_eq!(
+        folder.json("stats g.pcfg marks.txt --json", ""),
+        folder.json("stats g.pcfg bare.txt --json", "")
+    );
+}
+
+#[test]
+fn an_over_long_line_counts_in_the_total() {
+    let folder = Folder::with(&[("g.pcfg", "S -> 'a' [1]")]);
+    let output = folder.run("score g.pcfg", &format!("a\n{}\n", "a".repeat(2 << 20)));
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(log.contains("1 of 2 sentences"), "{log}");
+}

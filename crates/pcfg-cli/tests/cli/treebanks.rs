@@ -146,3 +146,57 @@ fn the_default_grammar_of_the_penn_sample_passes_75_f1() {
     assert_eq!(report["valid"], 230);
     assert!(report["f1"].as_f64().unwrap() > 75.0, "{report}");
 }
+
+#[test]
+fn no_output_replaces_trees() {
+    let gold = "(S (N dogs) (V bark))\n";
+    let folder = Folder::with(&[("gold/a.mrg", gold), ("g.pcfg", "S -> 'dogs' 'bark' [1]")]);
+    assert!(
+        folder
+            .error("convert g.pcfg -o gold/a.mrg", "")
+            .contains("holds trees")
+    );
+    assert!(
+        folder
+            .error("eval gold g.pcfg --save-trees gold/a.mrg", "")
+            .contains("is an input")
+    );
+    assert_eq!(
+        std::fs::read_to_string(folder.path("gold/a.mrg")).unwrap(),
+        gold
+    );
+}
+
+#[test]
+fn trees_with_numbers_for_labels_are_trees() {
+    let folder = Folder::with(&[("mood.mrg", "(3 (2 It) (4 (2 is) (3 good)))\n")]);
+    assert_eq!(folder.json("stats mood.mrg --json", "")["terminals"], 3);
+}
+
+#[test]
+fn only_notes_are_left_out_of_a_folder_in_silence() {
+    let folder = Folder::with(&[
+        ("all/licensed/a.mrg", "(S (N a) (V b))"),
+        ("all/LICENSE.mrg", "(S (N no) (V no))"),
+        ("all/open/b.mrg", "(S (N c) (V d))"),
+        ("all/open/c.mrg.gz", "packed"),
+    ]);
+    let output = folder.run("sentences all", "");
+    assert_eq!(output.stdout, b"a b\nc d\n");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("c.mrg.gz is not unpacked"));
+}
+
+#[test]
+fn labelled_scores_pass_over_code_nodes() {
+    let folder = Folder::with(&[
+        (
+            "gold.mrg",
+            "( (CODE <TURN>) (S (NP (N dogs)) (VP (V bark))))\n",
+        ),
+        ("test.mrg", "( (S (NP (N dogs)) (VP (V bark))))\n"),
+    ]);
+    assert_eq!(
+        folder.ok("eval gold.mrg test.mrg --evalb", ""),
+        folder.ok("eval test.mrg test.mrg --evalb", "")
+    );
+}

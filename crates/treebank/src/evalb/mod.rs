@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
 use grammar_core::Tree;
+use grammar_core::tree::Node;
 use rayon::prelude::*;
 
 use crate::transform::{base_label, clean, is_wrapper, tagged_tokens};
@@ -29,12 +30,9 @@ pub fn score(gold: &Treebank, test: &Treebank, parameters: &Parameters) -> Resul
 }
 
 fn compare(gold: &Tree, test: &Tree, parameters: &Parameters) -> Row {
-    // Empty elements that no tag marks, and ID nodes, are beyond any parameter file.
-    let has_id = |tree: &Tree| {
-        tree.nodes()
-            .any(|node| node.text() == "ID" && !node.is_leaf())
-    };
-    let cleaned = [gold, test].map(|tree| has_id(tree).then(|| clean(tree)));
+    // These nodes, and the empty elements that no tag marks in their trees, are beyond any parameter file.
+    let is_note = |node: Node| !node.is_leaf() && matches!(node.text(), "ID" | "CODE" | "METADATA");
+    let cleaned = [gold, test].map(|tree| tree.nodes().any(is_note).then(|| clean(tree)));
     let gold = Bracketing::new(cleaned[0].as_ref().unwrap_or(gold), parameters);
     let test = Bracketing::new(cleaned[1].as_ref().unwrap_or(test), parameters);
 

@@ -70,7 +70,8 @@ pub fn parse(args: &parse::Args, global: &Global) -> Result<()> {
         Ok(records
             .map(|record| record.unwrap_or_else(|problem| args.failure(problem)))
             .collect())
-    })
+    })?;
+    Ok(())
 }
 
 pub fn score(args: &score::Args, global: &Global) -> Result<()> {
@@ -83,7 +84,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
     let has_bound = model.config().model.kind == Kind::Compound;
     let (mut total, mut bound) = (Likelihood::default(), Likelihood::default());
     let too_long = |why: &str| args.failure(why, has_bound);
-    args.stream.run(Unit::Words, global, too_long, |lines| {
+    let over_long = args.stream.run(Unit::Words, global, too_long, |lines| {
         let estimates = model.score(&tokens(lines), options.samples, options.seed);
         for estimate in estimates.iter().map(|estimate| estimate.ok()) {
             let words = estimate.map_or(0, |estimate| estimate.words);
@@ -100,6 +101,7 @@ pub fn score(args: &score::Args, global: &Global) -> Result<()> {
         });
         Ok(records.collect())
     })?;
+    (0..over_long).for_each(|_| total.add(None, 0));
     match bound.perplexity() {
         None => tracing::info!("{total}"),
         Some(bound) => tracing::info!(

@@ -11,6 +11,7 @@ use pcfg_cli::commands::{draw, export, sample};
 use pcfg_cli::network_args::DeviceArgs;
 use pcfg_cli::{Global, files, grammar_file};
 use rayon::prelude::*;
+use treebank::transform;
 
 use crate::apply::load_vote;
 use crate::backend;
@@ -125,12 +126,10 @@ pub fn draw(args: &draw::Args, global: &Global) -> Result<()> {
         charts
             .map(|(chart, tokens)| {
                 let (chart, positions) = (chart?, Vec::from_iter(normalisation.kept(tokens)));
-                let words_before = |token: usize| positions.partition_point(|&at| at < token);
                 let spans = chart.spans.into_iter();
-                let spans = spans.map(|(span, chance)| {
-                    (words_before(span.start)..words_before(span.end), chance)
-                });
-                let tree = treebank::transform::keep_tokens(&chart.parsed.tree, &positions);
+                let spans =
+                    spans.map(|(span, chance)| (transform::span_among(&positions, span), chance));
+                let tree = transform::keep_tokens(&chart.parsed.tree, &positions);
                 Ok(Subject::Chart(tree, spans.collect()))
             })
             .collect()

@@ -129,6 +129,10 @@ impl Args {
             .iter()
             .map(|tree| tree.tokens().collect())
             .chain(lines.map(|line| unit.tokens(line)))
+            .map(|tokens| match &grammar {
+                Some(grammar) => grammar.words_among(tokens),
+                None => tokens,
+            })
             .filter(|tokens| !tokens.is_empty());
         let lengths: Vec<usize> = sentences.clone().map(|tokens| tokens.len()).collect();
         ensure!(
