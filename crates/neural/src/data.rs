@@ -31,6 +31,18 @@ fn is_usable(sentence: &&[u32]) -> bool {
     (2..=MAX_WORDS).contains(&sentence.len())
 }
 
+/// Fails if the first epoch of `recipe` would read none of the sentences.
+pub(crate) fn check_lengths<'a>(
+    mut sentences: impl Iterator<Item = &'a [u32]>,
+    recipe: &Recipe,
+) -> Result<(), Error> {
+    let limit = recipe.max_length;
+    if sentences.all(|sentence| sentence.len() > limit) {
+        return Err(Error::NoTrainingSentence { limit });
+    }
+    Ok(())
+}
+
 impl Data {
     /// Without `validation`, sentences are held out at even steps, the same for every seed.
     pub fn new(corpus: Corpus, validation: Option<Corpus>, config: &Config) -> Result<Self, Error> {
@@ -55,10 +67,7 @@ impl Data {
                 pauses.push(its_pauses.iter().copied());
             }
         }
-        let limit = config.training.max_length;
-        if training.iter().all(|sentence| sentence.len() > limit) {
-            return Err(Error::NoTrainingSentence { limit });
-        }
+        check_lengths(training.iter().copied(), &config.training)?;
 
         let vocabulary = choose_vocabulary(&forms, &training, &config.text);
         let unknown = |form| config.text.normalisation.id(&vocabulary, form);
@@ -156,6 +165,20 @@ impl Data {
         batches
     }
 
+    /// By training sentence: whether a run of any of the `recipes` reads it.
+    pub(crate) fn read_by(&self, recipes: impl IntoIterator<Item = Recipe>) -> Vec<bool> {
+        let mut read = vec![false; self.training.len()];
+        for recipe in recipes {
+            // With no early stop, the last epoch reads all that any does.
+            let (first, steps) = recipe
+                .max_steps
+                .map_or((recipe.epochs, usize::MAX), |steps| (1, steps as usize));
+            let batches = (first..=recipe.epochs).flat_map(|epoch| self.batches(&recipe, epoch));
+            batches.take(steps).flatten().for_each(|at| read[at] = true);
+        }
+        read
+    }
+
     /// How many batches each epoch of `recipe` has.
     pub(crate) fn batch_counts(&self, recipe: &Recipe) -> impl Iterator<Item = u64> {
         let mut lengths = vec![0u64; MAX_WORDS + 1];
@@ -169,6 +192,13 @@ impl Data {
                 .sum()
         })
     }
+}
+
+/// Puts `results` back in place, after work on the sentences whose numbers are in `order`.
+pub(crate) fn unsorted<R>(order: Vec<usize>, results: impl IntoIterator<Item = R>) -> Vec<R> {
+    let mut results: Vec<_> = order.into_iter().zip(results).collect();
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// The commonest words of the training part. If that would be all of them, the model would never

@@ -7,6 +7,7 @@ use std::time::Instant;
 use chart::{Likelihood, SpanTable};
 use tch::Tensor;
 
+use crate::data::check_lengths;
 use crate::family::Family;
 use crate::folder::{CHECKPOINT, Existing, METRICS, Manifest, RunFolder, SET_ASIDE, WEIGHTS};
 use crate::network::{Source, StepBuffers};
@@ -75,6 +76,7 @@ impl Trainer {
     ) -> Result<Self, Error> {
         let words = data.vocabulary.len();
         config.check_with(words)?;
+        check_lengths(data.training.iter(), &config.training)?;
         let longest = config.model.longest_sentence();
         if data.validation.iter().all(|words| words.len() > longest) {
             return Err(Error::Setting {

@@ -8,6 +8,7 @@ use tch::{Device, Tensor};
 
 use super::chart::{Chart, Filled};
 use super::{Distinct, Rules, Words};
+use crate::data::unsorted;
 use crate::ops::memory::{Shared, to_vec};
 use crate::ops::{Operand, Spans};
 
@@ -124,10 +125,7 @@ impl Grammar {
             let inside = backend.empty(&[spans.phrases() as i64, rules.states() as i64]);
             answer(&chart, &tokens, chart.fill(spans, &tokens, None, inside))
         });
-        let results = results.into_iter().flatten();
-        let mut results: Vec<_> = order.into_iter().zip(results).collect();
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        unsorted(order, results.into_iter().flatten())
     }
 
     fn posteriors(

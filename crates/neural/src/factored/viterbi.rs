@@ -51,9 +51,8 @@ impl Grammar {
 
 /// The place of the greatest value, and that value.
 fn greatest<T: Into<f64>>(values: impl Iterator<Item = T>) -> (usize, f64) {
-    let values = values.map(Into::into).enumerate();
-    let best = values.reduce(|best, next| if next.1 > best.1 { next } else { best });
-    best.expect("there is at least one symbol and one split")
+    let (value, place) = chart::dense::greatest(values.map(Into::into).zip(0..));
+    (place, value)
 }
 
 impl<'a> Maxima<'a> {

@@ -115,8 +115,9 @@ impl Data {
         config: &Config,
         backend: Backend,
     ) -> Result<(), Error> {
+        let wanted = self.read_by([config.training.clone()]);
         for member in Voters::of(folder)?.members {
-            let teacher = Teacher::new(&member, self, config.training.longest(), backend)?;
+            let teacher = Teacher::new(&member, self, &wanted, backend)?;
             self.hints.teachers.push(Arc::new(teacher));
         }
         Ok(())

@@ -20,12 +20,8 @@ pub(crate) struct Teacher {
 }
 
 impl Teacher {
-    pub fn new(
-        path: &Path,
-        data: &Data,
-        max_length: usize,
-        backend: Backend,
-    ) -> Result<Self, Error> {
+    /// Parses the training sentences that are `wanted`.
+    pub fn new(path: &Path, data: &Data, wanted: &[bool], backend: Backend) -> Result<Self, Error> {
         let model = Model::load(path, backend)?;
         let normalisation = model.config().text.normalisation;
         if normalisation.drops_punctuation() != data.normalisation.drops_punctuation() {
@@ -35,14 +31,18 @@ impl Teacher {
         let sha256 =
             Sha256::digest(fs::read(&weights).map_err(Error::io("read", &weights))?).into();
 
-        let words = data.vocabulary.words();
-        let ids: Vec<u32> = words
-            .map(|word| normalisation.id(&model.vocabulary, word))
-            .collect();
-        let max_length = max_length.min(model.config().model.longest_sentence());
+        let known = &model.vocabulary;
+        // These are forms already, and normalising `Ns` again would give `ns`.
+        let id = |form| {
+            known
+                .id(form)
+                .unwrap_or_else(|| normalisation.id(known, form))
+        };
+        let ids: Vec<u32> = data.vocabulary.words().map(id).collect();
+        let max_length = model.config().model.longest_sentence();
         let length = |&sentence: &usize| data.training[sentence].len();
         let mut order: Vec<usize> = (0..data.training.len())
-            .filter(|at| length(at) <= max_length)
+            .filter(|at| wanted[*at] && length(at) <= max_length)
             .collect();
         order.sort_by_key(length);
         let mut tables = vec![None; data.training.len()];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, METRICS, is_sealed, read_json};
-use crate::{Config, Data, EpochReport, Error, Plan};
+use crate::{Config, Data, EpochReport, Error, Plan, StagePlan};
 
 /// Version 2 added plans, focusing and the factored models. Version 1 reads as it is.
 const FORMAT: u32 = 2;
@@ -139,13 +139,15 @@ impl PlanManifest {
             return Some("it was not started with --recipe".into());
         };
         let now = &self.plan;
+        let is_taught =
+            |stage: &StagePlan| !stage.teachers.is_empty() && folder.join(&stage.name).exists();
         self.inputs.difference_from(inputs).or_else(|| {
             if now.seed != plan.seed {
                 Some(format!(
                     "the seed was {} and is now {}",
                     plan.seed, now.seed
                 ))
-            } else if now.branching != plan.branching {
+            } else if now.branching != plan.branching && plan.stages.iter().any(is_taught) {
                 Some(format!(
                     "the branching prior was {} and is now {}",
                     plan.branching, now.branching
@@ -204,6 +206,11 @@ impl Plan {
 }
 
 impl Config {
+    /// The settings that the one model in `folder` was trained with.
+    pub fn of_model(folder: &Path) -> Result<Self, Error> {
+        Ok(Manifest::read(folder)?.config)
+    }
+
     /// The settings with which the run of one model in `folder` goes on, if there is one. A
     /// `max_steps` that it has reached is dropped.
     pub fn of_run(folder: &Path) -> Result<Option<Self>, Error> {

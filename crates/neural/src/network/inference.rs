@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Network;
 use super::encoder::{Encoder, Posterior};
+use crate::data::unsorted;
 use crate::ops::memory::{Shared, floats, to_vec};
 use crate::ops::softmax::fill_rules;
 use crate::random;
@@ -185,9 +186,7 @@ impl Network {
             (batch, rest) = rest.split_at(ENCODED_WORDS.div_ceil(longest.len()).min(rest.len()));
             results.extend(answer(batch, encoder.forward(self.backend, batch, false).0));
         }
-        let mut results: Vec<_> = order.into_iter().zip(results).collect();
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        unsorted(order, results)
     }
 
     /// The items come longest first.

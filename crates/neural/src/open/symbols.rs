@@ -8,6 +8,7 @@ use std::ops::Range;
 use grammar_core::Tree;
 use rayon::prelude::*;
 use treebank::Vocabulary;
+use treebank::transform::span_among;
 
 use super::{Pcfg, greatest};
 use crate::Model;
@@ -50,9 +51,8 @@ impl<'a> Uses<'a> {
                 }
             }
             // Punctuation has no symbol, and is no part of a phrase.
-            let words_before = |token: usize| positions.partition_point(|&at| at < token);
             for (symbol, span) in phrases {
-                uses.spans[symbol].push((index, words_before(span.start)..words_before(span.end)));
+                uses.spans[symbol].push((index, span_among(&positions, span)));
             }
             uses.words.push(words);
         }

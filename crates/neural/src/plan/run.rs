@@ -9,6 +9,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::Plan;
+use crate::data::check_lengths;
 use crate::focus::Teacher;
 use crate::folder::{self, METRICS, PlanManifest, RunFolder};
 use crate::{Backend, Data, Error, Existing, Trainer};
@@ -43,6 +44,7 @@ impl PlanRun {
         plan.check()?;
         for stage in &plan.stages {
             stage.config.check_with(data.vocabulary.len())?;
+            check_lengths(data.training.iter(), &stage.config.training)?;
         }
         plan.branching = data.resolve(plan.prior());
         let manifest = PlanManifest::new(plan.clone(), &data);
@@ -79,15 +81,14 @@ impl PlanRun {
         );
         self.teachers
             .retain(|name, _| remaining.iter().any(|stage| stage.teachers.contains(name)));
-        let longest = remaining
-            .iter()
-            .map(|stage| stage.config.training.longest())
-            .max();
         let mut data = self.data.clone();
         for name in &current.teachers {
             if !self.teachers.contains_key(name) {
                 let path = self.folder.file(name);
-                let teacher = Teacher::new(&path, &data, longest.unwrap_or(0), self.backend)?;
+                let students = (stage.index..self.plan.stages.len())
+                    .filter(|&at| self.plan.stages[at].teachers.contains(name));
+                let wanted = data.read_by(students.map(|at| self.plan.config(at).training));
+                let teacher = Teacher::new(&path, &data, &wanted, self.backend)?;
                 self.teachers.insert(name.clone(), Arc::new(teacher));
             }
             data.hints.teachers.push(self.teachers[name].clone());

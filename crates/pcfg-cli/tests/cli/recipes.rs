@@ -187,6 +187,39 @@ fn a_recipes_folder_is_replaced_only_when_asked_and_keeps_the_users_files() {
     assert!(folder.ok("parse m", "the dog slept").starts_with("(N"));
 }
 
+#[test]
+fn a_teacher_knows_words_with_digits_in_them() {
+    let folder = planned();
+    let text = fs::read_to_string(folder.path("train.txt")).unwrap();
+    // The two spellings take one place in the vocabulary, so nothing else can differ.
+    let [plain, numbered] = ["zzz", "1990s"].map(|word| {
+        fs::write(folder.path("train.txt"), text.replace("dog", word)).unwrap();
+        folder.ok(&format!("{INDUCE} --out {word} --max-steps 5"), "");
+        weights(&folder, word)
+    });
+    assert!(text.contains("dog") && plain == numbered);
+}
+
+#[test]
+fn students_can_be_added_to_teachers_if_they_have_sentences_to_read() {
+    let folder = planned();
+    let plan = fs::read_to_string(folder.path("plan.toml")).unwrap();
+    let teacher = &plan[..plan.find("[[stage]]\nname = 'first'").unwrap()];
+    let teacher = teacher.replace("['second', 'first']", "['teacher']");
+    fs::write(folder.path("teacher.toml"), teacher).unwrap();
+    folder.ok(
+        "induce train.txt --recipe teacher.toml --out m --max-steps 2",
+        "",
+    );
+    folder.ok(&format!("{INDUCE} --out m --resume --max-steps 2"), "");
+    assert!(folder.ok("settings m/first", "").contains("max_steps = 2"));
+
+    fs::write(folder.path("train.txt"), "a b c d\n".repeat(40)).unwrap();
+    fs::write(folder.path("plan.toml"), plan + "training.max_length = 3").unwrap();
+    let error = folder.error(&format!("{INDUCE} --out short"), "");
+    assert!(error.contains("no training sentence"), "{error}");
+}
+
 /// The stored folder is never regenerated.
 #[test]
 fn a_recipes_folder_of_format_2_parses_as_when_it_was_written() {

@@ -1,7 +1,7 @@
 //! `pcfg settings`.
 
 use anyhow::{Context, Result};
-use neural::{Config, Error, Plan};
+use neural::{Config, Plan};
 use pcfg_cli::commands::settings::Args;
 use pcfg_cli::{Global, files};
 
@@ -13,7 +13,7 @@ pub fn run(args: &Args, global: &Global) -> Result<()> {
         (_, None) => Config::default(),
         (_, Some(folder)) if folder.is_dir() => match Plan::of_run(folder)? {
             Some(plan) => return files::print(plan.to_toml()?),
-            None => Config::of_run(folder)?.ok_or_else(|| Error::NotAModel(folder.clone()))?,
+            None => Config::of_model(folder)?,
         },
         (_, Some(file)) => Config::from_toml(&files::read_text(Some(file), global.encoding)?)
             .with_context(|| file.display().to_string())?,
