@@ -94,6 +94,9 @@ impl Config {
         if kind.is_factored() {
             config.training.batch_size = 16;
             config.training.learning_rate = 0.002;
+        } else if kind == Kind::Scalar {
+            // A step moves a free logit by about the rate, where a network's many weights add up.
+            config.training.learning_rate = 0.03;
         }
         config
     }
