@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use foldhash::HashSet;
 
+use super::scanner::Scanner;
 use crate::groups::holding;
 use crate::{CharSet, Grammar, NonterminalId, Rule, Symbol, Terminal, Unit};
 
@@ -134,7 +135,12 @@ impl<'a> Writer<'a> {
             Symbol::Terminal(id) => match self.grammar.terminal(id) {
                 Terminal::Word(word) => show_text(word),
                 Terminal::Chars(set) => show_chars(set),
-                Terminal::Token(token) => token.to_string(),
+                Terminal::Token(token) => {
+                    // Other formats can hold any name. One that is no token's matches nothing.
+                    let mut scanner = Scanner::new(token);
+                    let is_token = scanner.token().is_ok() && scanner.rest().is_empty();
+                    String::from(if is_token { &**token } else { "[]" })
+                }
             },
         }
     }

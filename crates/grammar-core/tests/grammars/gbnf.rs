@@ -180,3 +180,13 @@ fn rules_with_one_body_each_count_towards_the_repetition_limit() {
         LowerError::TooManyRepetitions(1_200_000)
     );
 }
+
+#[test]
+fn a_tokens_name_never_becomes_syntax() {
+    let grammar = crate::read("#%pcfg input characters\nS -> 'a' | $\"<b> | (\" | $\"<c>\"");
+    let text = gbnf::write(&grammar);
+    assert!(
+        gbnf::read(&text).is_ok() && text.contains("<c>") && !text.contains("<b>"),
+        "{text}"
+    );
+}
