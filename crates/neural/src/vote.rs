@@ -18,6 +18,8 @@ pub struct Vote {
     members: Vec<Model>,
     /// What a recipe adds to a span's mean marginal for each edge, before it chooses a tree.
     edge_weight: f32,
+    /// What it takes away if a pause stands inside the span.
+    pause_penalty: f32,
     pub(crate) decoder: Decoder,
 }
 
@@ -47,14 +49,17 @@ impl Vote {
         {
             return Err(Error::MixedText(paths[odd].clone()));
         }
-        let weights = voters
-            .iter()
-            .map(|voters| voters.edge_weight * voters.members.len() as f32);
-        let edge_weight = weights.sum::<f32>() / members.len() as f32;
+        let mean = |weight: fn(&Voters) -> f32| {
+            let weights = voters
+                .iter()
+                .map(|voters| weight(voters) * voters.members.len() as f32);
+            weights.sum::<f32>() / members.len() as f32
+        };
         let mut vote = Self {
             decoder: members[0].default_decoder(),
+            edge_weight: mean(|voters| voters.edge_weight),
+            pause_penalty: mean(|voters| voters.pause_penalty),
             members,
-            edge_weight,
         };
         if !vote.is_one_grammar() {
             vote.decoder = Decoder::MinimumRisk;
@@ -68,7 +73,7 @@ impl Vote {
     }
 
     fn is_one_grammar(&self) -> bool {
-        self.members.len() == 1 && self.edge_weight == 0.0
+        self.members.len() == 1 && self.edge_weight == 0.0 && self.pause_penalty == 0.0
     }
 
     /// The branching prior that any member was trained with.
@@ -171,7 +176,14 @@ impl Vote {
             let parse = mean.as_ref().map_err(|problem| *problem).map(|mean| {
                 let pauses = Vec::from_iter(treebank::pauses(tokens, positions));
                 let edges = Edges::both(self.edge_weight).table(positions.len(), &pauses);
-                let gain = |span: Range<usize>| mean.spans[span.clone()] + edges[span];
+                let gain = |span: Range<usize>| {
+                    let next = pauses.partition_point(|&word| word as usize <= span.start);
+                    let holds_pause = pauses
+                        .get(next)
+                        .is_some_and(|&word| (word as usize) < span.end);
+                    mean.spans[span.clone()] + edges[span]
+                        - self.pause_penalty * f32::from(holds_pause)
+                };
                 mean.labelled(SpanTable::from_fn(positions.len(), gain).best_tree())
             });
             Parsed::over(tokens, positions, parse)

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{MANIFEST, METRICS, is_sealed, read_json};
 use crate::{Config, Data, EpochReport, Error, Plan, StagePlan};
 
-/// Version 2 added plans, focusing and the factored models. Version 1 reads as it is.
-const FORMAT: u32 = 2;
+/// Version 2 added plans, focusing and the factored models, and 3 `vote.pause_penalty`. Earlier
+/// versions read as they are.
+const FORMAT: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -169,6 +170,7 @@ impl PlanManifest {
 pub(crate) struct Voters {
     pub members: Vec<PathBuf>,
     pub edge_weight: f32,
+    pub pause_penalty: f32,
 }
 
 impl Voters {
@@ -177,6 +179,7 @@ impl Voters {
             return Ok(Self {
                 members: vec![folder.into()],
                 edge_weight: 0.0,
+                pause_penalty: 0.0,
             });
         };
         let members: Vec<_> = plan
@@ -190,6 +193,7 @@ impl Voters {
             None => Ok(Self {
                 members,
                 edge_weight: plan.vote.edge_weight,
+                pause_penalty: plan.vote.pause_penalty,
             }),
         }
     }

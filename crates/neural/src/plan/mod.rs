@@ -47,6 +47,9 @@ pub struct VotePlan {
     /// Added to a span's mean marginal for each of its ends that meets a pause or the sentence's edge.
     #[serde(default)]
     pub edge_weight: f32,
+    /// Taken from a span's mean marginal if a pause stands inside it.
+    #[serde(default)]
+    pub pause_penalty: f32,
 }
 
 /// A plan as it is written.
@@ -186,7 +189,10 @@ impl Plan {
         {
             return fail(format!("`{member}`, in `vote.members`, is not a stage"));
         }
-        check_weights([("vote.edge_weight", self.vote.edge_weight)])
+        check_weights([
+            ("vote.edge_weight", self.vote.edge_weight),
+            ("vote.pause_penalty", self.vote.pause_penalty),
+        ])
     }
 }
 

@@ -188,6 +188,23 @@ fn a_recipes_folder_is_replaced_only_when_asked_and_keeps_the_users_files() {
 }
 
 #[test]
+fn a_heavy_pause_penalty_leaves_the_fewest_phrases_across_a_pause() {
+    let folder = planned();
+    let plan = fs::read_to_string(folder.path("plan.toml")).unwrap();
+    let plan = plan.replace("edge_weight = 0.3", "pause_penalty = 20");
+    fs::write(folder.path("plan.toml"), plan).unwrap();
+    folder.ok(&format!("{INDUCE} --out m --max-steps 1"), "");
+    for comma in 1..6 {
+        let mut tokens = vec!["the", "dog", "saw", "a", "big", "cat"];
+        tokens.insert(comma, ",");
+        let tree: grammar_core::Tree = folder.ok("parse m", &tokens.join(" ")).parse().unwrap();
+        let spans = tree.nodes().map(|node| node.span());
+        let across = spans.filter(|span| span.len() > 1 && span.contains(&comma));
+        assert_eq!(across.count(), 1, "{tree}");
+    }
+}
+
+#[test]
 fn a_teacher_knows_words_with_digits_in_them() {
     let folder = planned();
     let text = fs::read_to_string(folder.path("train.txt")).unwrap();
