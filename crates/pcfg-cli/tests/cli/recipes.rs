@@ -250,3 +250,17 @@ fn a_recipes_folder_of_format_2_parses_as_when_it_was_written() {
     assert!((record["logprob"].as_f64().unwrap() + 12.146309).abs() < 1e-4);
     assert!((record["marginals"][0][2].as_f64().unwrap() - 0.43125).abs() < 1e-4);
 }
+
+/// Nor is this one. Without its pause penalty, it would join the first three words.
+#[test]
+fn a_recipes_folder_of_format_3_parses_as_when_it_was_written() {
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-3");
+    let folder = Folder::with(&[("text.txt", "the dog , saw a cat")]);
+    let output = folder
+        .command("parse -i text.txt")
+        .arg(stored)
+        .output()
+        .unwrap();
+    let tree = "(N0 (N1 (T1 the) (T0 dog)) (PUNCT ,) (N0 (T1 saw) (N0 (T1 a) (T1 cat))))\n";
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), tree);
+}
