@@ -127,16 +127,18 @@ impl Args {
         let Some(path) = &self.save_trees else {
             return Ok(());
         };
-        // A model's folder may take the trees. A folder of gold trees may not.
-        let is_input = path.canonicalize().is_ok_and(|target| {
-            let treebanks = [&self.gold].into_iter().chain(&self.agreement);
-            let mut treebanks = treebanks.flat_map(|input| input.canonicalize());
-            treebanks.any(|input| target.starts_with(input))
-                || self
-                    .predicted
-                    .canonicalize()
-                    .is_ok_and(|input| input == target)
+        // A new file is judged by its folder, where it would be read as more trees.
+        let target = path.canonicalize().or_else(|_| {
+            let path = std::path::absolute(path)?;
+            path.parent().unwrap_or(&path).canonicalize()
         });
+        // A model's folder may take the trees.
+        let is_model = self.predicted.is_dir() && grammar_file::is_parser(&self.predicted);
+        let inputs = [&self.gold].into_iter().chain(&self.agreement);
+        let mut inputs = inputs
+            .chain((!is_model).then_some(&self.predicted))
+            .flat_map(|input| input.canonicalize());
+        let is_input = target.is_ok_and(|target| inputs.any(|input| target.starts_with(input)));
         ensure!(
             !is_input,
             "{} is an input; give --save-trees another file",

@@ -161,6 +161,8 @@ fn no_output_replaces_trees() {
             .error("eval gold g.pcfg --save-trees gold/a.mrg", "")
             .contains("is an input")
     );
+    let beside = folder.error("eval gold g.pcfg --save-trees gold/new.mrg", "");
+    assert!(beside.contains("is an input"), "{beside}");
     assert_eq!(
         std::fs::read_to_string(folder.path("gold/a.mrg")).unwrap(),
         gold
