@@ -62,8 +62,13 @@ impl Inputs {
         ];
         let changes = changes.into_iter().filter(|change| change.0);
         let changes = changes.map(|(_, what, keeps)| (format!("{what} changed"), keeps));
-        let settings = settings.map(|what| (what, false));
-        let (what, keeps_model) = settings.into_iter().chain(changes).next()?;
+        // Keys are compared in order, so a difference in the vote means none in the stages.
+        let settings = settings.map(|what| {
+            let keeps_model = what.starts_with("`vote.");
+            (what, keeps_model)
+        });
+        let changes = settings.into_iter().chain(changes);
+        let (what, keeps_model) = changes.min_by_key(|change| change.1)?;
         Some(Change { what, keeps_model })
     }
 }
