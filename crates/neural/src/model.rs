@@ -125,7 +125,8 @@ impl Model {
         sentences: &[Vec<&str>],
         decoder: Decoder,
     ) -> Vec<Result<Parsed, Unusable>> {
-        let encode = |words: &Vec<&str>| self.encode_at(words, (0..words.len()).collect());
+        let normalisation = self.config.text.normalisation;
+        let encode = |words: &Vec<&str>| normalisation.encode_all(&self.vocabulary, words);
         self.parse_encoded(
             sentences,
             &sentences.par_iter().map(encode).collect::<Vec<_>>(),

@@ -9,6 +9,10 @@ use crate::{
 /// The most that the bounds of a grammar's repetitions may add up to when they are written out.
 pub const MAX_EXPANSION: u64 = 1_000_000;
 
+/// A chain of optional copies that nests to the left costs a chart its length at each character.
+/// Nested to the right it costs the cube of the text's length, but little if the text is short.
+const LONGEST_LEFT_CHAIN: u32 = 2048;
+
 /// Trees leave out the nonterminals whose names start with this.
 const HELPER: &str = "/";
 
@@ -96,8 +100,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// `min` copies, then a chain of helpers that each stop or take one more. It nests to the left, so
-    /// that a chart needs its spans from one start, not from each.
+    /// `min` copies, then a chain of helpers that each stop or take one more.
     fn repeat(&mut self, parent: NonterminalId, body: usize, min: u32, max: Option<u32>) {
         let once: Symbol = match self.nodes[body] {
             Node::Chars(_) | Node::Token(_) | Node::Rule(_) => self.symbols(body)[0],
@@ -119,12 +122,16 @@ impl Lowering<'_> {
         for _ in 1..optional.unwrap_or(1) {
             let next = self.helper();
             self.builder.rule(link, &[]);
-            self.builder.rule(link, &[next.into(), once]);
+            match optional <= Some(LONGEST_LEFT_CHAIN) {
+                true => self.builder.rule(link, &[next.into(), once]),
+                false => self.builder.rule(link, &[once, next.into()]),
+            }
             link = next;
         }
         self.builder.rule(link, &[]);
         match optional {
             Some(_) => self.builder.rule(link, &[once]),
+            // On the left, so that a chart needs one span of the loop for each end, not each pair.
             None => self.builder.rule(link, &[link.into(), once]),
         }
     }
