@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, METRICS, is_sealed, read_json};
-use crate::{Config, Data, EpochReport, Error, Plan, StagePlan};
+use crate::{Config, Data, EpochReport, Error, Plan};
 
 /// Version 2 added plans, focusing and the factored models, and 3 `vote.pause_penalty`. Earlier
 /// versions read as they are.
@@ -140,15 +140,14 @@ impl PlanManifest {
             return Some("it was not started with --recipe".into());
         };
         let now = &self.plan;
-        let is_taught =
-            |stage: &StagePlan| !stage.teachers.is_empty() && folder.join(&stage.name).exists();
+        let has_students = plan.stages.iter().any(|stage| !stage.teachers.is_empty());
         self.inputs.difference_from(inputs).or_else(|| {
             if now.seed != plan.seed {
                 Some(format!(
                     "the seed was {} and is now {}",
                     plan.seed, now.seed
                 ))
-            } else if now.branching != plan.branching && plan.stages.iter().any(is_taught) {
+            } else if now.branching != plan.branching && has_students {
                 Some(format!(
                     "the branching prior was {} and is now {}",
                     plan.branching, now.branching

@@ -15,13 +15,17 @@ use crate::{Branching, Config, Error, TextSettings};
 /// Also what keeps the stages' seeds apart.
 const MAX_STAGES: usize = 1000;
 
+/// The weight of a left prior for a stage without teachers. Unaided, a PCFG branches to the right
+/// even in Japanese, and its students copy it. At 0.4 it learns nothing but the prior.
+const LEFT_NUDGE: f32 = 0.1;
+
 /// The models to train, in order, and which of them vote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     /// Each stage's own seed follows from this one.
     pub seed: u64,
-    /// For every stage that has teachers.
+    /// For every stage that has teachers. The others get a left prior too, but weakly.
     pub branching: Branching,
     pub stages: Vec<StagePlan>,
     pub vote: VotePlan,
@@ -144,6 +148,9 @@ impl Plan {
         // On the prior alone, a model learns nothing but the prior.
         if !teachers.is_empty() {
             config.focus.branching = self.branching;
+        } else if self.branching == Branching::Left {
+            config.focus.branching = Branching::Left;
+            config.focus.branching_weight = LEFT_NUDGE;
         }
         config
     }
@@ -201,21 +208,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn stages_have_their_own_seeds_and_only_students_get_the_prior() {
+    fn stages_have_their_own_seeds_and_teachers_get_only_a_weak_left_prior() {
         let mut seeds = HashSet::new();
-        for seed in 1..=3 {
+        for (seed, branching) in (1..).zip([Branching::Left, Branching::Right, Branching::None]) {
             let plan = Plan {
                 seed,
-                branching: Branching::Left,
+                branching,
                 ..Plan::best()
             };
             for (index, stage) in plan.stages.iter().enumerate() {
-                let config = plan.config(index);
-                assert!(seeds.insert(config.training.seed));
-                assert_eq!(
-                    config.focus.branching == Branching::None,
-                    stage.teachers.is_empty()
-                );
+                let Config {
+                    training, focus, ..
+                } = plan.config(index);
+                assert!(seeds.insert(training.seed));
+                let expected = match (stage.teachers.is_empty(), branching) {
+                    (true, Branching::Left) => (branching, 0.1),
+                    (true, _) => (Branching::None, 1.2),
+                    (false, _) => (branching, 1.2),
+                };
+                assert_eq!((focus.branching, focus.branching_weight), expected);
             }
         }
     }
