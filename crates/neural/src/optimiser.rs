@@ -4,13 +4,12 @@
 //! that dies below float precision within some dozens of steps. From then on the row is left alone,
 //! and its second moment's decay is made up when it is next used.
 
-use rayon::prelude::*;
 use tch::{Device, Kind, Tensor};
 
 use crate::Error;
 use crate::config::Recipe;
 use crate::network::Parameter;
-use crate::ops::{AdamStep, Backend, Form, Gradient};
+use crate::ops::{AdamStep, Backend, Change, Form, Gradient};
 use crate::tensor_file::TensorFile;
 
 const EPSILON: f64 = 1e-8;
@@ -35,17 +34,22 @@ struct State {
 
 impl State {
     /// Brings the `used` rows of an embedding table up to date, and returns all that `step` moves.
-    fn wake(&mut self, used: &[i64], step: i64, betas: [f64; 2], horizon: i64) -> Vec<i64> {
+    fn wake(
+        &mut self,
+        backend: Backend,
+        used: &[i64],
+        step: i64,
+        betas: [f64; 2],
+        horizon: i64,
+    ) -> Vec<i64> {
         let last_steps = self.last_steps.as_mut().expect("an embedding table");
-        let device = self.mean.device();
-        let rows = Tensor::from_slice(used).to(device);
+        let rows = backend.tensor(used);
         for (moment, beta) in [&mut self.mean, &mut self.square].into_iter().zip(betas) {
             let missed = used
                 .iter()
                 .map(|&row| (step - 1 - last_steps[row as usize]).max(0));
             let decay: Vec<f32> = missed.map(|steps| beta.powf(steps as f64) as f32).collect();
-            let decayed =
-                moment.index_select(0, &rows) * Tensor::from_slice(&decay).to(device).unsqueeze(1);
+            let decayed = moment.index_select(0, &rows) * backend.tensor(&decay).unsqueeze(1);
             let _ = moment.index_copy_(0, &rows, &decayed);
         }
         used.iter()
@@ -97,14 +101,7 @@ impl Optimiser {
                 .expect("a backward pass came first")
         };
         let gradients: Vec<Gradient> = parameters.iter_mut().map(take).collect();
-        let squares: Vec<&Tensor> = gradients
-            .iter()
-            .map(|gradient| &*gradient.squared_norm)
-            .collect();
-        let norm = Tensor::stack(&squares, 0)
-            .sum(Kind::Double)
-            .double_value(&[])
-            .sqrt();
+        let norm = Gradient::norm(&gradients);
         if !norm.is_finite() {
             return false;
         }
@@ -116,19 +113,20 @@ impl Optimiser {
             scale: (self.clip / (norm + 1e-6)).min(1.0) as f32,
         };
         let (betas, horizon) = (self.betas, self.horizon);
-        let all = parameters
-            .into_par_iter()
-            .zip(&mut self.states)
-            .zip(gradients);
-        all.with_max_len(1)
-            .for_each(|((parameter, state), gradient)| {
-                let moving = match &gradient.form {
-                    Form::Rows(used, _) => state.wake(used, step as i64, betas, horizon),
-                    _ => Vec::new(),
-                };
-                let state = [&mut *parameter.value, &mut state.mean, &mut state.square];
-                backend.adam(constants, state, &gradient.form, &moving);
+        let mut changes = Vec::new();
+        let all = parameters.into_iter().zip(&mut self.states).zip(gradients);
+        for ((parameter, state), gradient) in all {
+            let moving = match &gradient.form {
+                Form::Rows(used, _) => state.wake(backend, used, step as i64, betas, horizon),
+                _ => Vec::new(),
+            };
+            changes.push(Change {
+                state: [&mut *parameter.value, &mut state.mean, &mut state.square],
+                gradient: gradient.form,
+                moving,
             });
+        }
+        backend.adam(constants, changes);
         true
     }
 

@@ -25,7 +25,7 @@ impl Parameter {
             gradient.shallow_clone(),
         );
         let value = &self.value;
-        let (of_input, own) = rayon::join(
+        let (of_input, own) = backend.join(
             move || backend.product(&gradient, value),
             move || backend.product_gradient(transposed, input),
         );
@@ -61,9 +61,7 @@ impl Linear {
     }
 
     pub(super) fn forward(&self, backend: Backend, input: &Tensor) -> Tensor {
-        let mut output = self.weight.apply(backend, input);
-        output += &*self.bias.value;
-        output
+        backend.affine(input, &self.weight.value, &self.bias.value)
     }
 
     pub(super) fn backward(
@@ -120,7 +118,7 @@ impl Joint {
     /// A row for each latent vector, or one row if the model has none.
     pub fn shifts(&self, backend: Backend, latent: Option<&Shared>) -> Tensor {
         match self.latent_weight.as_ref().zip(latent) {
-            Some((weight, latent)) => weight.apply(backend, latent) + &*self.bias.value,
+            Some((weight, latent)) => backend.affine(latent, &weight.value, &self.bias.value),
             None => self.bias.value.unsqueeze(0),
         }
     }

@@ -84,8 +84,8 @@ impl Lstm {
         reading: &Reading,
         mut tape: Option<&mut LstmTape>,
     ) -> Tensor {
-        let mut projected = self.input_weight.apply(backend, inputs);
-        projected += &*self.biases[0].value + &*self.biases[1].value;
+        let bias = &*self.biases[0].value + &*self.biases[1].value;
+        let projected = backend.affine(inputs, &self.input_weight.value, &bias);
         let recurrent = self.hidden_weight.value.tr();
         let mut memory = backend.zeros(&[reading.active[0], inputs.size()[1]]);
         let peaks = memory.full_like(f64::NEG_INFINITY);
@@ -97,15 +97,10 @@ impl Lstm {
             .zip(&reading.active)
         {
             let mut gates = projected.index_select(0, rows);
-            if let Some(output) = &output {
-                backend.product_into(
-                    Update::Add,
-                    &mut gates,
-                    &output.narrow(0, 0, active),
-                    &recurrent,
-                );
-            }
-            let (next, hidden) = backend.lstm_cell(&mut gates, &memory.narrow(0, 0, active));
+            let last = output.map(|output| output.narrow(0, 0, active));
+            let fed_back = last.as_ref().map(|last| [last, &recurrent]);
+            let (next, hidden) =
+                backend.lstm_cell(&mut gates, fed_back, &memory.narrow(0, 0, active));
             let _ = peaks.narrow(0, 0, active).clamp_min_tensor_(&hidden);
             if let Some(tape) = &mut tape {
                 tape.gates.push(gates);
@@ -159,7 +154,7 @@ impl Lstm {
         let bias = sum_over(&projected, 0);
         self.biases
             .iter_mut()
-            .for_each(|parameter| parameter.set_gradient(backend, bias.shallow_clone()));
+            .for_each(|parameter| parameter.set_gradient(backend, bias.copy()));
         self.input_weight.backward(backend, inputs, &projected)
     }
 }

@@ -109,8 +109,8 @@ impl Rules {
                 );
             }
         });
-        let logits = logits
-            .to(backend.device())
+        let logits = backend
+            .upload(logits)
             .narrow(1, 0, shape.nonterminals as i64);
         match self {
             Self::Free(free) => {
@@ -118,7 +118,7 @@ impl Rules {
                 None
             }
             Self::Linear(layer) => {
-                let shifts = shifts.transpose(0, 1).flatten(1, 2).to(backend.device());
+                let shifts = backend.upload(shifts.transpose(0, 1).flatten(1, 2));
                 layer.backward(backend, latent, &logits.tr(), &shifts)
             }
         }

@@ -8,7 +8,7 @@ use tch::Tensor;
 use super::gradient::Form;
 use super::memory::{Shared, floats, floats_mut, matrix};
 use super::vector::{load, store, vectorised};
-use super::{Backend, Choice};
+use super::{Backend, Choice, dispatch};
 
 /// Entries in one task.
 const TASK: usize = 1 << 16;
@@ -29,17 +29,70 @@ pub(crate) struct AdamStep {
 }
 
 /// A weight tensor, and the running means of its gradient and of that gradient's square.
-pub(crate) type State<'a> = [&'a mut Tensor; 3];
+type State<'a> = [&'a mut Tensor; 3];
+
+/// One parameter's part in an update.
+pub(crate) struct Change<'a> {
+    pub state: State<'a>,
+    pub gradient: Form,
+    /// Of a gradient that is zero but for some rows, only these rows are updated. They are in order
+    /// and include the gradient's own.
+    pub moving: Vec<i64>,
+}
 
 impl Backend {
-    /// Updates `state`. Of a gradient that is zero but for some rows, only the `moving` ones are
-    /// updated; they are in order and include the gradient's own.
-    pub(crate) fn adam(self, step: AdamStep, state: State, gradient: &Form, moving: &[i64]) {
+    pub(crate) fn adam(self, step: AdamStep, changes: Vec<Change>) {
         let Choice::Fused(isa) = self.0 else {
-            return self.adam_in_torch(step, state, gradient, moving);
+            return self.adam_in_torch(step, changes);
         };
+        let changes = changes.into_par_iter().with_max_len(1);
+        changes.for_each(|change| change.apply(isa, step));
+    }
+
+    fn adam_in_torch(self, step: AdamStep, changes: Vec<Change>) {
+        let (mut lists, mut gathered) = (<[Vec<Tensor>; 4]>::default(), Vec::new());
+        for Change {
+            state,
+            gradient,
+            moving,
+        } in changes
+        {
+            let mut parts = state.each_ref().map(|all| all.shallow_clone());
+            let gradient = match gradient {
+                Form::Dense(Shared(values)) => values,
+                Form::Factored(left, right) => left.mm(&right),
+                Form::Rows(rows, values) => {
+                    let place = |row| moving.partition_point(|other| other < row) as i64;
+                    let places = self.tensor(&Vec::from_iter(rows.iter().map(place)));
+                    let moving = self.tensor(&moving);
+                    parts = parts.map(|all| all.index_select(0, &moving));
+                    gathered.push((state, moving, parts.each_ref().map(Tensor::shallow_clone)));
+                    parts[0].zeros_like().index_copy_(0, &places, &values)
+                }
+            };
+            let [value, mean, square] = parts;
+            for (list, tensor) in lists.iter_mut().zip([value, gradient, mean, square]) {
+                list.push(tensor);
+            }
+        }
+        dispatch::adam(step, &lists);
+        for (state, moving, parts) in gathered {
+            for (all, part) in state.into_iter().zip(parts) {
+                let _ = all.index_copy_(0, &moving, &part);
+            }
+        }
+    }
+}
+
+impl Change<'_> {
+    fn apply(self, isa: Isa, step: AdamStep) {
+        let Self {
+            state,
+            gradient,
+            moving,
+        } = self;
         let width = state[0].numel() / state[0].size()[0] as usize;
-        match gradient {
+        match &gradient {
             Form::Dense(gradient) => {
                 let tasks = pieces(state, TASK).zip(floats(gradient).par_chunks(TASK));
                 tasks.for_each(|((values, (means, squares)), gradient)| {
@@ -81,28 +134,6 @@ impl Backend {
                     );
                 });
             }
-        }
-    }
-
-    fn adam_in_torch(self, step: AdamStep, state: State, gradient: &Form, moving: &[i64]) {
-        let update = |[value, mean, square]: State, gradient: &Tensor| {
-            let gradient = gradient * f64::from(step.scale);
-            let _ = mean.lerp_(&gradient, f64::from(step.decays[0]));
-            let _ = square.lerp_(&gradient.square(), f64::from(step.decays[1]));
-            *value -= &*mean * f64::from(step.rate) / (square.sqrt() + f64::from(step.epsilon));
-        };
-        let Form::Rows(..) = gradient else {
-            let gradient = gradient.to_dense(state[0]);
-            return update(state, &gradient);
-        };
-        let moving = self.tensor(moving);
-        let mut parts = state.each_ref().map(|all| all.index_select(0, &moving));
-        update(
-            parts.each_mut(),
-            &gradient.to_dense(state[0]).index_select(0, &moving),
-        );
-        for (all, part) in state.into_iter().zip(parts) {
-            let _ = all.index_copy_(0, &moving, &part);
         }
     }
 }

@@ -23,6 +23,7 @@ pub(crate) enum Form {
 
 impl Form {
     /// Every entry of the gradient of `value`.
+    #[cfg(test)]
     pub fn to_dense(&self, value: &Tensor) -> Tensor {
         match self {
             Self::Dense(values) => values.shallow_clone(),
@@ -38,22 +39,39 @@ impl Form {
 
 pub(crate) struct Gradient {
     pub form: Form,
-    /// A tensor, so that a GPU need not wait for it to be read.
-    pub squared_norm: Shared,
+    /// The processor measures a gradient while it is in the cache. A GPU measures all at once.
+    squared_norm: Option<f32>,
+}
+
+impl Gradient {
+    /// The norm of all these together, which one backend made.
+    pub fn norm(all: &[Self]) -> f64 {
+        let squares = all.iter().map(|one| one.squared_norm.map(f64::from));
+        if let Some(sum) = squares.sum::<Option<f64>>() {
+            return sum.sqrt();
+        }
+        let entries = all.iter().map(|one| match &one.form {
+            Form::Dense(values) | Form::Rows(_, values) => &**values,
+            Form::Factored(..) => unreachable!("it was measured"),
+        });
+        let entries = Tensor::flatten_dense_tensors(&Vec::from_iter(entries));
+        entries.norm().double_value(&[])
+    }
 }
 
 impl Backend {
+    /// The optimiser may change `values`, so no two gradients share them.
     pub(crate) fn dense_gradient(self, values: Tensor) -> Gradient {
         let values = Shared(values.contiguous());
         Gradient {
-            squared_norm: self.squared_norm(&values),
+            squared_norm: self.measure(&values),
             form: Form::Dense(values),
         }
     }
 
     pub(crate) fn rows_gradient(self, rows: Vec<i64>, values: Tensor) -> Gradient {
         Gradient {
-            squared_norm: self.squared_norm(&values),
+            squared_norm: self.measure(&values),
             form: Form::Rows(rows, Shared(values)),
         }
     }
@@ -82,18 +100,18 @@ impl Backend {
             .map(|(&left, right)| f64::from(left) * f64::from(right))
             .sum();
         Gradient {
-            squared_norm: Shared(Tensor::from(sum.abs() as f32)),
+            squared_norm: Some(sum.abs() as f32),
             form: Form::Factored(Shared(left), Shared(right)),
         }
     }
 
-    fn squared_norm(self, values: &Tensor) -> Shared {
+    fn measure(self, values: &Tensor) -> Option<f32> {
         let Choice::Fused(isa) = self.0 else {
-            return Shared(values.norm().square());
+            return None;
         };
         let tasks = floats(values).par_chunks(1 << 16);
         let sums: Vec<f32> = tasks.map(|task| sum_of_squares(isa, task)).collect();
-        Shared(Tensor::from(sums.iter().sum::<f32>()))
+        Some(sums.iter().sum())
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod adam;
 mod cells;
+mod dispatch;
 mod gradient;
 mod lstm_cell;
 pub(crate) mod memory;
@@ -19,7 +20,7 @@ use std::sync::Once;
 use chart::kernels::Isa;
 use tch::{Device, Kind, Tensor};
 
-pub(crate) use adam::AdamStep;
+pub(crate) use adam::{AdamStep, Change};
 pub(crate) use cells::{Cells, Spans};
 pub(crate) use gradient::{Form, Gradient};
 pub(crate) use normaliser::Normaliser;
@@ -103,7 +104,28 @@ impl Backend {
     }
 
     pub(crate) fn tensor<T: tch::kind::Element>(self, values: &[T]) -> Tensor {
-        Tensor::from_slice(values).to(self.device())
+        self.upload(Tensor::from_slice(values))
+    }
+
+    /// A plain `to` would also wait for all the work that a GPU has been given.
+    pub(crate) fn upload(self, tensor: Tensor) -> Tensor {
+        match self.device() {
+            Device::Cpu => tensor,
+            device => tensor.to_device_(device, tensor.kind(), true, false),
+        }
+    }
+
+    /// Runs two pieces of work that are all on the device. A GPU has one queue for both, and keeps
+    /// a workspace for each thread that asks it for a product.
+    pub(crate) fn join<A: Send, B: Send>(
+        self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        match self.0 {
+            Choice::Fused(_) => rayon::join(first, second),
+            Choice::Torch(_) => (first(), second()),
+        }
     }
 }
 

@@ -33,15 +33,12 @@ impl Backend {
         for_backward: bool,
     ) -> Normaliser {
         let Choice::Fused(isa) = self.0 else {
-            let logits = layer
-                .bias
-                .value
-                .unsqueeze(1)
-                .addmm(&layer.weight.value, &input.tr());
-            let logs = logits.logsumexp(0, false);
+            // A row for each distribution lets one kernel do the whole softmax.
+            let logits = self.affine(input, &layer.weight.value, &layer.bias.value);
+            let kept = logits.log_softmax(1, None);
             return Normaliser {
-                logs,
-                kept: for_backward.then_some(logits),
+                logs: logits.select(1, 0) - kept.select(1, 0),
+                kept: for_backward.then(|| kept.tr()),
                 peaks: Vec::new(),
             };
         };
@@ -132,7 +129,6 @@ impl Backend {
             .kept
             .expect("the forward pass was for a backward one");
         let Choice::Fused(isa) = self.0 else {
-            kept -= normaliser.logs;
             let mut logits = kept.exp_();
             logits *= gradient;
             let sums = logits.sum_dim_intlist(1, false, None);

@@ -59,9 +59,22 @@ impl Backend {
     }
 
     pub(crate) fn product(self, left: &Tensor, right: &Tensor) -> Tensor {
+        if let Choice::Torch(_) = self.0 {
+            return left.mm(right);
+        }
         let mut out = self.empty(&[left.size()[0], right.size()[1]]);
         self.product_into(Update::Set, &mut out, left, right);
         out
+    }
+
+    /// Each row of `input` times `weight`, which has a row for each output, plus `bias`.
+    pub(crate) fn affine(self, input: &Tensor, weight: &Tensor, bias: &Tensor) -> Tensor {
+        if let Choice::Torch(_) = self.0 {
+            return input.linear(weight, Some(bias));
+        }
+        let mut output = self.product(input, &weight.tr());
+        output += bias;
+        output
     }
 
     /// A product for each entry along the first dimension.

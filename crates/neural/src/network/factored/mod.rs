@@ -89,7 +89,7 @@ impl FactoredNetwork {
         // A copy, since the optimiser changes the symbols while it still needs their old values.
         let symbols = Shared(self.symbols.value.copy());
         let preterminals = self.preterminals(&symbols);
-        let ((logs, word_tape), (rules, rule_tape)) = rayon::join(
+        let ((logs, word_tape), (rules, rule_tape)) = backend.join(
             || self.lexicon.forward(backend, &preterminals, &words, true),
             || {
                 let (factors, tape) = self.rules.forward(backend, &symbols);
@@ -101,7 +101,7 @@ impl FactoredNetwork {
         let gradients = rules.gradients(&batch, &logs, bonuses, weight);
 
         let (of_words, of_factors) = (Shared(gradients.words), gradients.factors);
-        let (of_preterminals, of_symbols) = rayon::join(
+        let (of_preterminals, of_symbols) = backend.join(
             || {
                 self.lexicon
                     .backward(backend, &preterminals, &words, word_tape, &of_words)

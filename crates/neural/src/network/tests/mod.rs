@@ -11,6 +11,7 @@ use tch::nn::OptimizerConfig;
 use tch::{Device, Kind as Element, Tensor};
 
 use super::*;
+use crate::ops::Gradient;
 use crate::optimiser::Optimiser;
 use crate::random;
 use crate::{Kind, Recipe};
@@ -118,13 +119,8 @@ fn check_gradients(
         for parameter in network.parameters() {
             let (name, expected) = (&parameter.name, reference.weight(&parameter.name).grad());
             assert_close(name, &dense_gradient(parameter), &expected, 1e-4);
-            let squared_norm = parameter
-                .gradient
-                .as_ref()
-                .unwrap()
-                .squared_norm
-                .to(Device::Cpu);
-            assert_close(name, &squared_norm, &expected.norm().square(), 1e-3);
+            let norm = Gradient::norm(parameter.gradient.as_slice());
+            assert_close(name, &Tensor::from(norm), &expected.norm(), 5e-4);
         }
     }
 }
