@@ -1,6 +1,6 @@
 //! What a job stores: what it was asked, where it ran, and what came out. No file here holds a path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -117,12 +117,25 @@ impl Sitting {
             commit: shell::capture(&mut git).ok().map(|name| name.trim().into()),
             built_from_commit,
             binary_sha256: checksum(&pcfg.binary.with_file_name(trainer)).ok(),
-            hardware: format!("{}, {} cores", shell::processor(), shell::cores()),
+            hardware: hardware(&pcfg.device),
             device: pcfg.device.clone(),
             threads: pcfg.threads,
             epochs_found: None,
         }
     }
+}
+
+/// The processor, and the kinds of GPU beside it if the job uses one.
+fn hardware(device: &str) -> String {
+    let processor = format!("{}, {} cores", shell::processor(), shell::cores());
+    if device == "cpu" {
+        return processor;
+    }
+    // CUDA and `nvidia-smi` number the GPUs differently, so none is singled out.
+    let query = ["--query-gpu=name", "--format=csv,noheader"];
+    let names = shell::capture(Command::new("nvidia-smi").args(query)).unwrap_or_default();
+    let names = BTreeSet::from_iter(names.lines());
+    names.iter().fold(processor, |all, name| all + ", " + name)
 }
 
 /// `progress.json`: a job that has begun and not finished.
