@@ -25,6 +25,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["scalar", "neural", "compound", "simple", "rank"]
+PARTS = ["agreement", "speed", "large"]
 # Relative. Training lets rounding errors grow, so it is compared after a few steps only.
 TOLERANCE = 1e-3
 COMPARED_STEPS = 3
@@ -150,6 +151,7 @@ def main() -> None:
     parser.add_argument("--nonterminals", type=int, default=4096, help="of the large model")
     parser.add_argument("--width", type=int, default=512, help="of the large model")
     parser.add_argument("--pcfg", type=Path, help="a binary to use: no build, and no Rust tests")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="parts to run")
     args = parser.parse_args()
     if not args.text.exists():
         parser.error(f"{args.text} is missing; run `cargo xtask corpora`, or give --text")
@@ -162,10 +164,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, args.text.open("rb") as text:
         checks = Checks(args.pcfg, args.text, args.device, args.steps, Path(scratch))
         Path(scratch, "valid.txt").write_bytes(b"".join(islice(text, VALIDATION_LINES)))
-        if not checks.agreement():
+        if "agreement" in args.only and not checks.agreement():
             sys.exit(f"the devices differ by more than {TOLERANCE}")
-        checks.speeds()
-        checks.large(args.nonterminals, args.width, args.tn_pcfg)
+        if "speed" in args.only:
+            checks.speeds()
+        if "large" in args.only:
+            checks.large(args.nonterminals, args.width, args.tn_pcfg)
 
 
 if __name__ == "__main__":
