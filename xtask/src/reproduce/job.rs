@@ -146,6 +146,18 @@ impl Job<'_> {
         }
     }
 
+    /// Takes a result from elsewhere, unless work here would be lost. Returns what it did.
+    pub fn adopt(&self, record: &Record) -> Result<String> {
+        if let Some(change) = self.inputs.change_from(&record.inputs, &self.grid.pcfg) {
+            return Ok(format!("not gathered: {}", change.what));
+        }
+        if !matches!(self.state(), State::Pending) {
+            return Ok("not gathered: it has been begun here".into());
+        }
+        record::store(&self.file(RESULT), record)?;
+        Ok("gathered".into())
+    }
+
     fn set_aside(&self, change: &Change) -> Result<()> {
         let places = (1..).map(|number| format!("set-aside/{}.{number}", self.name()));
         let mut places = places.map(|name| self.grid.folder.join(name));

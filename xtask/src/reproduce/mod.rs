@@ -1,6 +1,7 @@
 //! `cargo xtask reproduce`: the F1 table of Kim, Dyer and Rush (2019), from resumable jobs.
 
 mod corpus;
+mod gather;
 mod job;
 mod markdown;
 mod pcfg;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::shell;
 use corpus::Corpus;
+use gather::Stored;
 use job::{Job, State};
 use pcfg::Pcfg;
 use record::{Inputs, Sitting};
@@ -64,6 +66,9 @@ pub struct Args {
     /// Score another parser's trees for the test sentences; repeat a NAME for more of its runs
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     trees: Vec<(String, PathBuf)>,
+    /// Take the finished jobs of a table.json that was made elsewhere; may be repeated
+    #[arg(long, value_name = "FILE")]
+    gather: Vec<PathBuf>,
     /// Move runs whose settings or corpus have changed to set-aside/, and run them again
     #[arg(long)]
     set_aside: bool,
@@ -147,6 +152,8 @@ impl Grid {
 impl Args {
     pub fn run(&self) -> Result<()> {
         let grid = self.grid()?;
+        let stored = self.gather.iter().map(|path| Stored::gather(&grid, path));
+        let mut stored = stored.collect::<Result<Vec<_>>>()?;
         let shown = self.shown(&grid)?;
         let inputs = shown.iter().map(|system| grid.inputs_of(system));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
@@ -181,7 +188,8 @@ impl Args {
         // Under a lock, so that the last of two processes to write has seen all that both did.
         let lock = shell::lock_file(&grid.folder.join(".lock"))?;
         let _ = lock.lock();
-        let table = Table::new(&grid, self.quick, &systems, others)?;
+        stored.extend(Stored::last(&grid));
+        let table = Table::new(&grid, self.quick, &systems, others, &stored)?;
         table.write(&grid.folder)?;
         if self.docs {
             table.write(&shell::root().join("docs/results").join(&grid.corpus.name))?;

@@ -9,11 +9,14 @@ use serde::Serialize;
 
 use super::Grid;
 use super::corpus::Data;
+use super::gather::Stored;
 use super::job::{Job, State};
 use super::pcfg::{LABELS, Scores};
 use super::record::{self, Record};
 use super::systems::{Output, Published};
 use crate::shell;
+
+pub const TABLE: &str = "table.json";
 
 #[derive(Serialize)]
 pub struct Table {
@@ -132,8 +135,14 @@ impl Row {
 }
 
 impl Table {
-    /// `others` are the rows of [`Row::of_trees`].
-    pub fn new(grid: &Grid, quick: bool, systems: &[Vec<Job>], others: Vec<Row>) -> Result<Self> {
+    /// `others` are the rows of [`Row::of_trees`]. `stored` has the agreement of runs without trees.
+    pub fn new(
+        grid: &Grid,
+        quick: bool,
+        systems: &[Vec<Job>],
+        others: Vec<Row>,
+        stored: &[Stored],
+    ) -> Result<Self> {
         let corpus = &grid.corpus;
         let gold = grid.pcfg.score_trees(corpus, &corpus.test)?;
         let mut rows = Vec::new();
@@ -156,7 +165,9 @@ impl Table {
             rows,
             jobs: Vec::new(),
         };
-        systems.iter().try_for_each(|jobs| table.add(jobs))?;
+        systems
+            .iter()
+            .try_for_each(|jobs| table.add(jobs, stored))?;
         table.rows.extend(others);
         table.rows.extend(grid.list.quoted.iter().map(|quoted| Row {
             title: quoted.title.clone(),
@@ -167,7 +178,7 @@ impl Table {
     }
 
     /// Adds the rows of one system, given all its jobs.
-    fn add(&mut self, jobs: &[Job]) -> Result<()> {
+    fn add(&mut self, jobs: &[Job], stored: &[Stored]) -> Result<()> {
         let (grid, system) = (jobs[0].grid, jobs[0].system);
         let (mut counts, mut finished) = (BTreeMap::new(), Vec::new());
         for job in jobs {
@@ -185,7 +196,7 @@ impl Table {
             }
             self.jobs.push(row);
         }
-        let records = || finished.iter().map(|(_, record)| record);
+        let records = || finished.iter().map(|(_, record)| &**record);
         let minutes = records().filter_map(|record| {
             let alike = records().filter(|other| other.workers() == record.workers());
             Some((record.workers(), mean(alike.map(|other| other.minutes))?))
@@ -201,6 +212,9 @@ impl Table {
                 let scores = record.scores.get(&output).context("a result is damaged")?;
                 Ok((scores.clone(), job.trees(output)))
             });
+            let row = Row::of_runs(grid, &runs.collect::<Result<Vec<_>>>()?)?;
+            let known =
+                |table: &Stored| table.agreement(system, output, &Vec::from_iter(records()));
             self.rows.push(Row {
                 title: system.title.clone(),
                 output: Some(output),
@@ -209,7 +223,8 @@ impl Table {
                 perplexity: mean(records().filter_map(|record| record.perplexity)),
                 minutes: minutes.clone(),
                 published: system.published.clone().filter(|_| at == 0),
-                ..Row::of_runs(grid, &runs.collect::<Result<Vec<_>>>()?)?
+                agreement: row.agreement.or_else(|| stored.iter().find_map(known)),
+                ..row
             });
         }
         Ok(())
@@ -230,7 +245,7 @@ impl Table {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        record::store(&folder.join("table.json"), self)?;
+        record::store(&folder.join(TABLE), self)?;
         shell::write(&folder.join("curves.svg"), self.curves())?;
         shell::write(&folder.join("table.md"), self.markdown())
     }

@@ -1,6 +1,7 @@
 //! `cargo xtask reproduce` on tiny corpora and models, with the release binary of `pcfg`.
 
 mod corpora;
+mod gather;
 mod jobs;
 
 use std::fs;
