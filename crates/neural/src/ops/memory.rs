@@ -10,7 +10,10 @@ use chart::kernels::Matrix;
 use tch::{Device, Kind, Tensor};
 
 /// The allocator keeps freed blocks below this many bytes, and can keep none larger.
-pub(super) const LARGEST_KEPT: usize = 32 << 20;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+const LARGEST_KEPT: usize = 32 << 20;
+/// In bytes, on x86-64.
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// A tensor that several threads may read at once.
 pub(crate) struct Shared(pub Tensor);

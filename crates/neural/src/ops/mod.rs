@@ -85,8 +85,7 @@ impl Backend {
 
     pub(crate) fn empty(self, shape: &[i64]) -> Tensor {
         let tensor = Tensor::empty(shape, (Kind::Float, self.device()));
-        // So large a block comes straight from the system each time, and is faulted in anew.
-        if shape.iter().product::<i64>() as usize * size_of::<f32>() >= memory::LARGEST_KEPT {
+        if shape.iter().product::<i64>() as usize * size_of::<f32>() >= memory::HUGE_PAGE {
             memory::prefer_huge_pages(&tensor);
         }
         tensor
