@@ -9,8 +9,8 @@ use super::layers::{Joint, Linear, Residual, ResidualTape};
 use super::output::OutputTape;
 use super::parameter::{Factory, Parameter, sum_over};
 use crate::Error;
-use crate::ops::Backend;
 use crate::ops::memory::Shared;
+use crate::ops::{Backend, Normaliser};
 use crate::{Architecture, Kind};
 
 pub(super) enum Head {
@@ -25,10 +25,10 @@ pub(super) struct Deep {
     output: Linear,
 }
 
-/// What a deep head keeps for its backward pass.
-pub(super) struct HeadTape {
-    body: [ResidualTape; 2],
-    output: OutputTape,
+/// What a head keeps for its backward pass.
+pub(super) enum HeadTape {
+    Free(Normaliser),
+    Deep([ResidualTape; 2], OutputTape),
 }
 
 impl Deep {
@@ -96,14 +96,12 @@ impl Head {
         latent: Option<&Shared>,
         wanted: &Tensor,
         for_backward: bool,
-    ) -> (Tensor, Option<HeadTape>) {
+    ) -> (Tensor, HeadTape) {
         let deep = match self {
             Self::Free(logits) => {
-                let normaliser = logits.value.logsumexp(0, false);
-                return (
-                    (logits.value.index_select(0, wanted) - normaliser).unsqueeze(0),
-                    None,
-                );
+                let normaliser = backend.column_normaliser(&logits.value, for_backward);
+                let logs = logits.value.index_select(0, wanted) - &normaliser.logs;
+                return (logs.unsqueeze(0), HeadTape::Free(normaliser));
             }
             Self::Deep(deep) => &**deep,
         };
@@ -111,7 +109,7 @@ impl Head {
         let (logs, output) = deep
             .output
             .log_softmax(backend, features, wanted, for_backward);
-        (logs, Some(HeadTape { body, output }))
+        (logs, HeadTape::Deep(body, output))
     }
 
     /// The log probabilities of all outcomes, for `rows` that count each grammar's symbols in turn.
@@ -132,30 +130,28 @@ impl Head {
         backend: Backend,
         latent: Option<&Shared>,
         wanted: &Tensor,
-        tape: Option<HeadTape>,
+        tape: HeadTape,
         gradient: &Tensor,
     ) -> Option<Tensor> {
-        let Deep {
-            input,
-            body,
-            output,
-        } = match self {
-            Self::Free(logits) => {
+        let (deep, body, output) = match (self, tape) {
+            (Self::Free(logits), HeadTape::Free(normaliser)) => {
                 let of_normaliser = -sum_over(gradient, 1).view(-1);
-                let mut all = logits.value.softmax(0, None) * of_normaliser;
+                let (mut all, _) = backend.normaliser_backward(normaliser, &of_normaliser);
                 logits.set_gradient(backend, all.index_add_(0, wanted, &gradient.get(0)));
                 return None;
             }
-            Self::Deep(deep) => &mut **deep,
+            (Self::Deep(deep), HeadTape::Deep(body, output)) => (deep, body, output),
+            _ => unreachable!("the tape is this head's own"),
         };
-        let tape = tape?;
         let (grammars, _, symbols) = gradient.size3().expect("three dimensions");
-        let mut hidden = output.log_softmax_backward(backend, wanted, tape.output, gradient);
-        for (layer, tape) in body.iter_mut().zip(&tape.body).rev() {
+        let mut hidden = deep
+            .output
+            .log_softmax_backward(backend, wanted, output, gradient);
+        for (layer, tape) in deep.body.iter_mut().zip(&body).rev() {
             hidden = layer.backward(backend, tape, &hidden);
         }
         let joined = hidden.view([grammars, symbols, -1]);
-        input.backward(
+        deep.input.backward(
             backend,
             latent,
             &sum_over(&joined, 0),

@@ -1,9 +1,9 @@
-//! The log of the sum that normalises a softmax over a linear layer, and its gradient.
+//! The log of the sum that normalises a softmax, and its gradient.
 //!
 //! Over the vocabulary this is the largest cost of a step. The fused form takes a slice of the
 //! outcomes through the product, the exponential and the sums while it is in the cache.
 
-use chart::kernels::{Packed, Update};
+use chart::kernels::{Isa, Packed, Update};
 use rayon::prelude::*;
 use tch::Tensor;
 
@@ -24,7 +24,36 @@ pub(crate) struct Normaliser {
     peaks: Vec<f32>,
 }
 
+impl Normaliser {
+    /// Takes a row for each distribution, which lets one kernel do the whole softmax.
+    fn in_torch(logits: &Tensor, for_backward: bool) -> Self {
+        let kept = logits.log_softmax(1, None);
+        Self {
+            logs: logits.select(1, 0) - kept.select(1, 0),
+            kept: for_backward.then(|| kept.tr()),
+            peaks: Vec::new(),
+        }
+    }
+}
+
 impl Backend {
+    /// Normalises each column of `logits`.
+    pub(crate) fn column_normaliser(self, logits: &Tensor, for_backward: bool) -> Normaliser {
+        let Choice::Fused(isa) = self.0 else {
+            return Normaliser::in_torch(&logits.tr(), for_backward);
+        };
+        let (all, (outcomes, columns)) = (floats(logits), matrix(logits).shape());
+        let copy = |slice: &mut [f32], first: usize, _: &[f32]| {
+            let rows = slice.chunks_mut(columns.next_multiple_of(PADDING));
+            for (row, source) in rows.zip(all[first * columns..].chunks(columns)) {
+                let (own, padding) = row.split_at_mut(columns);
+                own.copy_from_slice(source);
+                padding.fill(0.0);
+            }
+        };
+        self.by_slices(isa, &vec![0.0; outcomes], columns, for_backward, copy)
+    }
+
     /// Normalises `layer`'s outputs for each row of `input`.
     pub(crate) fn normaliser(
         self,
@@ -33,21 +62,30 @@ impl Backend {
         for_backward: bool,
     ) -> Normaliser {
         let Choice::Fused(isa) = self.0 else {
-            // A row for each distribution lets one kernel do the whole softmax.
             let logits = self.affine(input, &layer.weight.value, &layer.bias.value);
-            let kept = logits.log_softmax(1, None);
-            return Normaliser {
-                logs: logits.select(1, 0) - kept.select(1, 0),
-                kept: for_backward.then(|| kept.tr()),
-                peaks: Vec::new(),
-            };
+            return Normaliser::in_torch(&logits, for_backward);
         };
         let (weight, bias) = (matrix(&layer.weight.value), floats(&layer.bias.value));
         let rows = matrix(input).shape().0;
-        let width = rows.next_multiple_of(PADDING);
-        let padded = input.constant_pad_nd([0, 0, 0, (width - rows) as i64]);
+        let padded =
+            input.constant_pad_nd([0, 0, 0, (rows.next_multiple_of(PADDING) - rows) as i64]);
         let columns = Packed::new(isa, matrix(&padded).transposed());
+        self.by_slices(isa, bias, rows, for_backward, |slice, first, next| {
+            slice_product(Update::Set, slice, weight, first, &columns, next)
+        })
+    }
 
+    /// The fused form, for `rows` distributions. `fill` writes a slice's padded logits, but for their
+    /// `bias`. It is told the slice's first outcome, and the memory that the next slice will take.
+    fn by_slices(
+        self,
+        isa: Isa,
+        bias: &[f32],
+        rows: usize,
+        for_backward: bool,
+        fill: impl Fn(&mut [f32], usize, &[f32]) + Sync,
+    ) -> Normaliser {
+        let width = rows.next_multiple_of(PADDING);
         let mut peaks = vec![0.0; bias.len().div_ceil(SLICE_ROWS) * width];
         let mut sums = peaks.clone();
         let task_size = TASK_SLICES * SLICE_ROWS * width;
@@ -68,14 +106,7 @@ impl Backend {
                 let first = (task * TASK_SLICES + slice) * SLICE_ROWS;
                 let bias = &bias[first..bias.len().min(first + SLICE_ROWS)];
                 let (logits, rest) = logits[slice * stride..].split_at_mut(bias.len() * width);
-                slice_product(
-                    Update::Set,
-                    logits,
-                    weight,
-                    first,
-                    &columns,
-                    &rest[..rest.len().min(stride)],
-                );
+                fill(logits, first, &rest[..rest.len().min(stride)]);
                 exponentiate(isa, logits, bias, peaks, sums);
             }
         };

@@ -103,12 +103,15 @@ impl RuleNetwork {
                 None,
                 (backend.product(&root.value, &nonterminals.tr()), None),
             ),
-            States::Ranks { keys, root } => (
-                sides,
-                keys.value.shallow_clone(),
-                Some(distribution(keys.apply(backend, &parents), 1)),
-                root.forward(backend, None, &every(&nonterminals), true),
-            ),
+            States::Ranks { keys, root } => {
+                let (logs, tape) = root.forward(backend, None, &every(&nonterminals), true);
+                (
+                    sides,
+                    keys.value.shallow_clone(),
+                    Some(distribution(keys.apply(backend, &parents), 1)),
+                    (logs, Some(tape)),
+                )
+            }
         };
         let features = features.view([-1, width]);
         let logits = backend.product(&features, &keys.tr()).view([count, -1]);
@@ -155,7 +158,8 @@ impl RuleNetwork {
             }
             States::Ranks { keys, root } => {
                 let of_root = of_root.view([1, -1, 1]);
-                root.backward(backend, None, &every(&nonterminals), tape.root, &of_root);
+                let root_tape = tape.root.expect("ranks have a root network");
+                root.backward(backend, None, &every(&nonterminals), root_tape, &of_root);
                 let pair = factors.parents.as_ref().zip(gradients.parents);
                 let (parents, gradient) = pair.expect("ranks have parents");
                 let of_logits = to_logits(parents, gradient, 1);
