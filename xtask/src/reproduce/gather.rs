@@ -9,7 +9,7 @@ use super::Grid;
 use super::corpus::Data;
 use super::record::{self, Record};
 use super::systems::{Output, System};
-use super::table::TABLE;
+use super::table::{Agreement, TABLE};
 
 /// What can be taken from a `table.json`.
 #[derive(Deserialize)]
@@ -24,6 +24,8 @@ struct Row {
     title: String,
     output: Option<Output>,
     agreement: Option<f64>,
+    /// Without it, the agreement is of all the runs.
+    agreement_runs: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -68,16 +70,26 @@ impl Stored {
         all.filter(|record| record.system == system.name)
     }
 
-    /// A table holds no trees, so its agreement stands only for exactly the runs that it had.
-    pub fn agreement(&self, system: &System, output: Output, runs: &[&Record]) -> Option<f64> {
+    /// A table holds no trees, so its agreement stands only while all its runs are among `runs`.
+    pub fn agreement(
+        &self,
+        system: &System,
+        output: Output,
+        runs: &[&Record],
+    ) -> Option<Agreement> {
         let identity = |run: &Record| {
             let f1 = run.scores.get(&output).map(|scores| scores.f1.sentence_f1);
             (run.seed, f1)
         };
-        let own = self.results_of(system).map(identity);
-        let is_same = own.eq(runs.iter().copied().map(identity));
-        let mut rows = self.rows.iter().filter(|_| is_same);
-        rows.find(|row| row.title == system.title && row.output == Some(output))?
-            .agreement
+        let own: Vec<_> = self.results_of(system).map(identity).collect();
+        let stands = own
+            .iter()
+            .all(|&one| runs.iter().any(|run| identity(run) == one));
+        let mut rows = self.rows.iter().filter(|_| stands);
+        let row = rows.find(|row| row.title == system.title && row.output == Some(output))?;
+        Some(Agreement {
+            f1: Some(row.agreement?),
+            runs: row.agreement_runs.unwrap_or(own.len()),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::pcfg::LABELS;
 use super::record::Record;
 use super::systems::Output;
-use super::table::{JobRow, Row, Table};
+use super::table::{Agreement, JobRow, Row, Table};
 use crate::shell::markdown_table;
 
 impl Table {
@@ -109,7 +109,7 @@ fn figure(value: Option<f64>) -> String {
 }
 
 fn heading(row: &Row) -> Vec<String> {
-    let finished = row.runs.get("finished").copied().unwrap_or(0);
+    let finished = row.finished();
     let others = row.runs.iter().filter(|(state, _)| **state != "finished");
     let others: Vec<_> = others
         .map(|(state, count)| format!("{count} {state}"))
@@ -152,7 +152,11 @@ fn main_cells(row: &Row) -> Vec<String> {
 fn recall_cells(row: &Row) -> Vec<String> {
     let mut cells = heading(row);
     cells.extend(LABELS.map(|label| figure(row.recall.get(label).copied())));
-    cells.push(figure(row.agreement));
+    let Agreement { f1, runs } = row.agreement;
+    cells.push(match f1.is_some() && runs < row.finished() {
+        true => format!("{} ({runs} seeds)", figure(f1)),
+        false => figure(f1),
+    });
     cells
 }
 

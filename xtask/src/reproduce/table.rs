@@ -42,10 +42,20 @@ pub struct Row {
     /// The mean, for each thing that runs were timed on.
     pub minutes: BTreeMap<String, f64>,
     pub recall: BTreeMap<&'static str, f64>,
-    /// The mean sentence F1 between two runs' trees.
-    pub agreement: Option<f64>,
+    #[serde(flatten)]
+    pub agreement: Agreement,
     #[serde(rename = "published_on_section_23")]
     pub published: Option<Published>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Agreement {
+    /// The mean sentence F1 between two runs' trees.
+    #[serde(rename = "agreement")]
+    pub f1: Option<f64>,
+    /// How many runs that is of. Results from another machine may have come without their trees.
+    #[serde(rename = "agreement_runs")]
+    pub runs: usize,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -84,6 +94,10 @@ impl Spread {
 }
 
 impl Row {
+    pub fn finished(&self) -> usize {
+        self.runs.get("finished").copied().unwrap_or(0)
+    }
+
     /// The figures of some runs, each with its predicted trees.
     fn of_runs(grid: &Grid, runs: &[(Scores, PathBuf)]) -> Result<Self> {
         let scores = || runs.iter().map(|run| &run.0);
@@ -92,20 +106,22 @@ impl Row {
             let recalls = scores().filter_map(|run| run.recall.get(label).copied());
             Some((label, mean(recalls)?))
         });
-        // Results may have been copied from another machine without their trees.
+        let trees = runs.iter().map(|run| &run.1);
+        let trees: Vec<_> = trees.filter(|file| file.exists()).collect();
         let mut agreements = Vec::new();
-        if runs.iter().all(|(_, trees)| trees.exists()) {
-            for (at, (_, one)) in runs.iter().enumerate() {
-                for (_, other) in &runs[..at] {
-                    agreements.push(grid.pcfg.agreement(&grid.corpus, one, other)?.sentence_f1);
-                }
+        for (at, one) in trees.iter().enumerate() {
+            for other in &trees[..at] {
+                agreements.push(grid.pcfg.agreement(&grid.corpus, one, other)?.sentence_f1);
             }
         }
         Ok(Self {
             sentence_f1: Spread::of(&sentence_f1),
             corpus_f1: mean(scores().map(|run| run.f1.corpus_f1)),
             recall: recall.collect(),
-            agreement: mean(agreements),
+            agreement: Agreement {
+                f1: mean(agreements),
+                runs: trees.len(),
+            },
             ..Self::default()
         })
     }
@@ -213,8 +229,10 @@ impl Table {
                 Ok((scores.clone(), job.trees(output)))
             });
             let row = Row::of_runs(grid, &runs.collect::<Result<Vec<_>>>()?)?;
-            let known =
-                |table: &Stored| table.agreement(system, output, &Vec::from_iter(records()));
+            let known = stored
+                .iter()
+                .filter_map(|table| table.agreement(system, output, &Vec::from_iter(records())));
+            let widest = known.chain([row.agreement]).max_by_key(|one| one.runs);
             self.rows.push(Row {
                 title: system.title.clone(),
                 output: Some(output),
@@ -223,7 +241,7 @@ impl Table {
                 perplexity: mean(records().filter_map(|record| record.perplexity)),
                 minutes: minutes.clone(),
                 published: system.published.clone().filter(|_| at == 0),
-                agreement: row.agreement.or_else(|| stored.iter().find_map(known)),
+                agreement: widest.unwrap_or_default(),
                 ..row
             });
         }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{CONFIG, Lab, assert_has};
+use crate::{CONFIG, LIST, Lab, assert_has};
 
 /// Runs the grid, and moves it out of the way as `theirs`.
 fn run_elsewhere(lab: &Lab) {
@@ -22,6 +22,11 @@ fn a_gathered_table_comes_out_the_same_and_stays_so() {
             assert_eq!(lab.read(&ours), lab.read(&theirs));
         }
     }
+
+    lab.write("list.toml", &LIST.replace("seeds = 2", "seeds = 3"));
+    let agreement = lab.json("theirs/table.json")["rows"][1]["agreement"].as_f64();
+    let cell = format!("| {:.1} (2 seeds) |", agreement.unwrap());
+    assert_has(&lab.ok(""), &cell);
 
     // Another run of one seed makes another pair, whose agreement nobody has measured.
     let mut result = lab.json("out/custom/tiny-1/result.json");
