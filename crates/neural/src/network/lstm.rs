@@ -97,10 +97,15 @@ impl Lstm {
             .zip(&reading.active)
         {
             let mut gates = projected.index_select(0, rows);
-            let last = output.map(|output| output.narrow(0, 0, active));
-            let fed_back = last.as_ref().map(|last| [last, &recurrent]);
-            let (next, hidden) =
-                backend.lstm_cell(&mut gates, fed_back, &memory.narrow(0, 0, active));
+            if let Some(output) = &output {
+                backend.product_into(
+                    Update::Add,
+                    &mut gates,
+                    &output.narrow(0, 0, active),
+                    &recurrent,
+                );
+            }
+            let (next, hidden) = backend.lstm_cell(&mut gates, &memory.narrow(0, 0, active));
             let _ = peaks.narrow(0, 0, active).clamp_min_tensor_(&hidden);
             if let Some(tape) = &mut tape {
                 tape.gates.push(gates);

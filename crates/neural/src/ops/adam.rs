@@ -8,7 +8,7 @@ use tch::Tensor;
 use super::gradient::Form;
 use super::memory::{Shared, floats, floats_mut, matrix};
 use super::vector::{load, store, vectorised};
-use super::{Backend, Choice, dispatch};
+use super::{Backend, Choice, fused_adam};
 
 /// Entries in one task.
 const TASK: usize = 1 << 16;
@@ -75,7 +75,7 @@ impl Backend {
                 list.push(tensor);
             }
         }
-        dispatch::adam(step, &lists);
+        fused_adam::update(step, &lists);
         for (state, moving, parts) in gathered {
             for (all, part) in state.into_iter().zip(parts) {
                 let _ = all.index_copy_(0, &moving, &part);

@@ -1,33 +1,22 @@
-//! An LSTM step (Hochreiter and Schmidhuber, 1997).
+//! The element-wise part of an LSTM step (Hochreiter and Schmidhuber, 1997).
 //!
 //! A row of gates holds the input, forget, candidate and output gates, in PyTorch's order.
 
-use chart::kernels::Update;
 use tch::Tensor;
 
 use super::memory::{floats, floats_mut};
 use super::vector::{load, sigmoid, store, tanh, vectorised};
-use super::{Backend, dispatch};
+use super::{Backend, Choice};
 
 impl Backend {
-    /// Adds to `gates` the product in `fed_back`, of the last output and its weights, and activates
-    /// them. Returns the next memory and the output.
-    pub(crate) fn lstm_cell(
-        self,
-        gates: &mut Tensor,
-        fed_back: Option<[&Tensor; 2]>,
-        memory: &Tensor,
-    ) -> (Tensor, Tensor) {
-        if self.device().is_cuda() {
-            let term =
-                fed_back.map_or_else(|| gates.zeros_like(), |[output, weight]| output.mm(weight));
-            let [hidden, next, activated] = dispatch::lstm_cell([gates, &term], memory);
-            *gates = activated;
+    /// Activates `gates` in place, and returns the next memory and the output.
+    pub(crate) fn lstm_cell(self, gates: &mut Tensor, memory: &Tensor) -> (Tensor, Tensor) {
+        let Choice::Fused(isa) = self.0 else {
+            let [mut input, mut forget, mut candidate, mut output] = quarters(gates);
+            let next = forget.sigmoid_() * memory + input.sigmoid_() * candidate.tanh_();
+            let hidden = output.sigmoid_() * next.tanh();
             return (next, hidden);
-        }
-        if let Some([output, weight]) = fed_back {
-            self.product_into(Update::Add, gates, output, weight);
-        }
+        };
         let (mut next, mut hidden) = (memory.empty_like(), memory.empty_like());
         let width = memory.size()[1] as usize;
         let inputs = floats_mut(gates)
@@ -37,7 +26,7 @@ impl Backend {
         for ((gates, memory), (next, hidden)) in
             inputs.zip(outputs.zip(floats_mut(&mut hidden).chunks_mut(width)))
         {
-            forward(self.isa(), gates, memory, next, hidden);
+            forward(isa, gates, memory, next, hidden);
         }
         (next, hidden)
     }
@@ -51,11 +40,19 @@ impl Backend {
         hidden: &Tensor,
         carried: &mut Tensor,
     ) {
-        if self.device().is_cuda() {
-            (*gates, *carried) =
-                dispatch::lstm_cell_backward(gates, [memory, next], [hidden, carried]);
-            return;
-        }
+        let Choice::Fused(isa) = self.0 else {
+            let [input, forget, candidate, output] = quarters(gates);
+            let squashed = next.tanh();
+            let cell = &*carried + Tensor::tanh_backward(&(hidden * &output), &squashed);
+            let parts = [
+                Tensor::sigmoid_backward(&(&cell * &candidate), &input),
+                Tensor::sigmoid_backward(&(&cell * memory), &forget),
+                Tensor::tanh_backward(&(&cell * &input), &candidate),
+                Tensor::sigmoid_backward(&(hidden * squashed), &output),
+            ];
+            *carried = cell * forget;
+            return gates.copy_(&Tensor::cat(&parts, 1));
+        };
         let width = memory.size()[1] as usize;
         let rows = floats_mut(gates)
             .chunks_mut(4 * width)
@@ -64,12 +61,16 @@ impl Backend {
         for (row, (gates, carried)) in rows.enumerate() {
             let [memory, next, hidden] =
                 [memory, next, hidden].map(|all| &all[row * width..][..width]);
-            backward(self.isa(), gates, memory, next, hidden, carried);
+            backward(isa, gates, memory, next, hidden, carried);
         }
     }
 }
 
-fn quarters(gates: &mut [f32]) -> [&mut [f32]; 4] {
+fn quarters(gates: &Tensor) -> [Tensor; 4] {
+    gates.chunk(4, 1).try_into().expect("four gates")
+}
+
+fn quarters_mut(gates: &mut [f32]) -> [&mut [f32]; 4] {
     let width = gates.len() / 4;
     gates
         .get_disjoint_mut([0, 1, 2, 3].map(|gate| gate * width..(gate + 1) * width))
@@ -78,7 +79,7 @@ fn quarters(gates: &mut [f32]) -> [&mut [f32]; 4] {
 
 vectorised! {
     fn forward<S>(simd, gates: &'a mut [f32], memory: &'a [f32], next: &'a mut [f32], hidden: &'a mut [f32]) {
-        let [inputs, forgets, candidates, outputs] = quarters(gates);
+        let [inputs, forgets, candidates, outputs] = quarters_mut(gates);
         for at in (0..memory.len()).step_by(S::F32_LANES) {
             let input = sigmoid(simd, load(simd, &inputs[at..]));
             let forget = sigmoid(simd, load(simd, &forgets[at..]));
@@ -118,7 +119,7 @@ vectorised! {
         hidden: &'a [f32],
         carried: &'a mut [f32],
     ) {
-        let [inputs, forgets, candidates, outputs] = quarters(gates);
+        let [inputs, forgets, candidates, outputs] = quarters_mut(gates);
         for at in (0..memory.len()).step_by(S::F32_LANES) {
             let (input, forget) = (load(simd, &inputs[at..]), load(simd, &forgets[at..]));
             let (candidate, output) = (load(simd, &candidates[at..]), load(simd, &outputs[at..]));

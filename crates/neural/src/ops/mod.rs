@@ -5,7 +5,7 @@
 
 mod adam;
 mod cells;
-mod dispatch;
+mod fused_adam;
 mod gradient;
 mod lstm_cell;
 pub(crate) mod memory;
