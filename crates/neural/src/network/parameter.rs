@@ -56,7 +56,7 @@ impl Factory<'_> {
         bound: f32,
     ) -> Result<Parameter, Error> {
         let shape: Vec<i64> = shape.iter().map(|&size| size as i64).collect();
-        let mut value = self.backend.lasting(&shape);
+        let mut value = self.backend.empty(&shape);
         match &mut self.source {
             Source::File(file) => file.read_into(&name, &mut value)?,
             Source::Random(random) => {

@@ -95,13 +95,6 @@ impl Backend {
         Tensor::zeros(shape, (Kind::Float, self.device()))
     }
 
-    /// An uninitialised tensor that will live long and be streamed through often.
-    pub(crate) fn lasting(self, shape: &[i64]) -> Tensor {
-        let tensor = self.empty(shape);
-        memory::prefer_huge_pages(&tensor);
-        tensor
-    }
-
     pub(crate) fn tensor<T: tch::kind::Element>(self, values: &[T]) -> Tensor {
         self.upload(Tensor::from_slice(values))
     }
