@@ -68,8 +68,8 @@ impl Optimiser {
             let shape = parameter.value.size();
             State {
                 name: parameter.name.clone(),
-                mean: backend.empty(&shape).zero_(),
-                square: backend.empty(&shape).zero_(),
+                mean: backend.zeros(&shape),
+                square: backend.zeros(&shape),
                 last_steps: parameter.is_embedding.then(|| vec![0; shape[0] as usize]),
             }
         };

@@ -92,7 +92,7 @@ impl Backend {
     }
 
     pub(crate) fn zeros(self, shape: &[i64]) -> Tensor {
-        Tensor::zeros(shape, (Kind::Float, self.device()))
+        self.empty(shape).zero_()
     }
 
     pub(crate) fn tensor<T: tch::kind::Element>(self, values: &[T]) -> Tensor {
